@@ -1,0 +1,68 @@
+package manifest
+
+import (
+	"bytes"
+	"fmt"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// MaxAliasNodes is how many nodes the aliases of one file may expand to.
+const MaxAliasNodes = 200_000
+
+// Guard refuses YAML whose aliases never end or expand beyond MaxAliasNodes.
+// Either would take down a parser that follows them. Syntax errors pass: they
+// are the real parser's to report.
+func Guard(data []byte) error {
+	if !bytes.ContainsRune(data, '&') || !bytes.ContainsRune(data, '*') {
+		return nil
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	var sizes aliasSizes
+	for {
+		var document yaml.Node
+		if decoder.Decode(&document) != nil {
+			return nil //nolint:nilerr // the end of the input, or a syntax error
+		}
+		if _, err := sizes.measure(&document); err != nil {
+			return err
+		}
+	}
+}
+
+// aliasSizes measures documents as they would be with every alias expanded.
+type aliasSizes struct {
+	// anchors holds each anchored node's size, or zero while it is being measured.
+	anchors  map[*yaml.Node]int
+	expanded int
+}
+
+func (a *aliasSizes) measure(node *yaml.Node) (int, error) {
+	if node.Kind == yaml.AliasNode {
+		size := a.anchors[node.Alias]
+		if size == 0 {
+			return 0, &Error{node.Line, fmt.Sprintf("the YAML anchor &%s contains its own alias; remove the alias", node.Value)}
+		}
+		if a.expanded += size; a.expanded > MaxAliasNodes {
+			return 0, &Error{node.Line, fmt.Sprintf("YAML aliases expand to more than %d nodes; nest fewer aliases", MaxAliasNodes)}
+		}
+		return size, nil
+	}
+	size := 1
+	for _, child := range node.Content {
+		n, err := a.measure(child)
+		if err != nil {
+			return 0, err
+		}
+		size += n
+	}
+	// A long string counts for more, or a few aliases of one could fill memory.
+	size += len(node.Value) / 256
+	if node.Anchor != "" {
+		if a.anchors == nil {
+			a.anchors = map[*yaml.Node]int{}
+		}
+		a.anchors[node] = size
+	}
+	return size, nil
+}

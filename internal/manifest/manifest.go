@@ -1,0 +1,173 @@
+// Package manifest reads Kubernetes objects from YAML or JSON, safely and with
+// the line of each field.
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Error is input that cannot be read.
+type Error struct {
+	Line    int
+	Message string
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Message) }
+
+// Document is one object and its place in a file.
+type Document struct {
+	Object map[string]any
+	node   *yaml.Node
+}
+
+var parserLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+
+// Parse reads every mapping in a stream of documents, and the items of every
+// List. On an *Error it also gives the documents before it.
+func Parse(data []byte) ([]Document, error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	var sizes aliasSizes
+	var documents []Document
+	for {
+		var root yaml.Node
+		if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			line := 1
+			if m := parserLine.FindStringSubmatch(err.Error()); m != nil && m[1] != "" {
+				line, _ = strconv.Atoi(m[1])
+			}
+			return documents, &Error{line, "invalid YAML: " + parserLine.ReplaceAllString(err.Error(), "")}
+		}
+		if _, err := sizes.measure(&root); err != nil {
+			return documents, err
+		}
+		for _, node := range root.Content {
+			documents = appendObjects(documents, node)
+		}
+	}
+}
+
+func appendObjects(documents []Document, node *yaml.Node) []Document {
+	node = resolve(node)
+	if node.Kind != yaml.MappingNode {
+		return documents
+	}
+	_, kind := lookup(node, "kind")
+	if _, items := lookup(node, "items"); items != nil && kind != nil && strings.HasSuffix(kind.Value, "List") {
+		for _, item := range items.Content {
+			documents = appendObjects(documents, item)
+		}
+		return documents
+	}
+	object, _ := toJSON(node).(map[string]any)
+	return append(documents, Document{object, node})
+}
+
+func resolve(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}
+
+// pairs visits a mapping's entries, merged ones first so that its own win.
+func pairs(node *yaml.Node, visit func(key, value *yaml.Node)) {
+	if node.Kind != yaml.MappingNode {
+		return
+	}
+	for i := 0; i+1 < len(node.Content); i += 2 {
+		if node.Content[i].ShortTag() != "!!merge" {
+			continue
+		}
+		merged := resolve(node.Content[i+1])
+		pairs(merged, visit)
+		for j := len(merged.Content) - 1; merged.Kind == yaml.SequenceNode && j >= 0; j-- {
+			pairs(resolve(merged.Content[j]), visit)
+		}
+	}
+	for i := 0; i+1 < len(node.Content); i += 2 {
+		if node.Content[i].ShortTag() != "!!merge" {
+			visit(resolve(node.Content[i]), resolve(node.Content[i+1]))
+		}
+	}
+}
+
+func lookup(node *yaml.Node, name string) (key, value *yaml.Node) {
+	pairs(node, func(k, v *yaml.Node) {
+		if k.Value == name {
+			key, value = k, v
+		}
+	})
+	return key, value
+}
+
+// toJSON converts to the types that Kubernetes decodes JSON into.
+func toJSON(node *yaml.Node) any {
+	switch node = resolve(node); node.Kind {
+	case yaml.MappingNode:
+		object := make(map[string]any, len(node.Content)/2)
+		pairs(node, func(key, value *yaml.Node) { object[key.Value] = toJSON(value) })
+		return object
+	case yaml.SequenceNode:
+		list := make([]any, len(node.Content))
+		for i, item := range node.Content {
+			list[i] = toJSON(item)
+		}
+		return list
+	}
+	switch node.ShortTag() {
+	case "!!null":
+		return nil
+	case "!!bool":
+		return scalar[bool](node)
+	case "!!int":
+		return scalar[int64](node)
+	case "!!float":
+		return scalar[float64](node)
+	}
+	return node.Value
+}
+
+func scalar[T any](node *yaml.Node) any {
+	var value T
+	if node.Decode(&value) != nil {
+		return node.Value
+	}
+	return value
+}
+
+// Line gives the line of a field such as spec.dependsOn[0].name, or of its
+// nearest ancestor that exists. Keys may hold dots themselves, as in data.ca.crt.
+func (d Document) Line(field string) int {
+	node, line := d.node, d.node.Line
+	for field != "" {
+		var key, value *yaml.Node
+		rest := ""
+		if index, after, ok := strings.Cut(strings.TrimPrefix(field, "["), "]"); ok && field[0] == '[' {
+			if i, err := strconv.Atoi(index); err == nil && node.Kind == yaml.SequenceNode && i >= 0 && i < len(node.Content) {
+				key, value, rest = node.Content[i], resolve(node.Content[i]), after
+			}
+		} else {
+			pairs(node, func(k, v *yaml.Node) {
+				after, ok := strings.CutPrefix(field, k.Value)
+				if ok && k.Value != "" && (after == "" || after[0] == '.' || after[0] == '[') && (key == nil || len(k.Value) >= len(key.Value)) {
+					key, value, rest = k, v, after
+				}
+			})
+		}
+		if key == nil {
+			break
+		}
+		node, line, field = value, key.Line, strings.TrimPrefix(rest, ".")
+	}
+	return line
+}

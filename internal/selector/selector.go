@@ -1,0 +1,53 @@
+// Package selector matches objects against the target of a patch or an ignore rule.
+package selector
+
+import (
+	"fmt"
+	"regexp"
+
+	"github.com/fluxcd/pkg/apis/kustomize"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// Selector is a compiled target.
+type Selector struct {
+	// names are the patterns for group, version, kind, namespace and name. Nil matches all.
+	names               [5]*regexp.Regexp
+	labels, annotations labels.Selector
+}
+
+// Compile checks a target. A nil one matches every object.
+func Compile(target *kustomize.Selector) (*Selector, error) {
+	if target == nil {
+		target = &kustomize.Selector{}
+	}
+	var s Selector
+	var err error
+	for i, pattern := range []string{target.Group, target.Version, target.Kind, target.Namespace, target.Name} {
+		if pattern == "" {
+			continue
+		}
+		if s.names[i], err = regexp.Compile("^(?:" + pattern + ")$"); err != nil {
+			return nil, fmt.Errorf("%q is not a regular expression: %w", pattern, err)
+		}
+	}
+	if s.labels, err = labels.Parse(target.LabelSelector); err != nil {
+		return nil, fmt.Errorf("labelSelector: %w", err)
+	}
+	if s.annotations, err = labels.Parse(target.AnnotationSelector); err != nil {
+		return nil, fmt.Errorf("annotationSelector: %w", err)
+	}
+	return &s, nil
+}
+
+// Matches reports whether an object is selected.
+func (s *Selector) Matches(o *unstructured.Unstructured) bool {
+	gvk := o.GroupVersionKind()
+	for i, value := range []string{gvk.Group, gvk.Version, gvk.Kind, o.GetNamespace(), o.GetName()} {
+		if s.names[i] != nil && !s.names[i].MatchString(value) {
+			return false
+		}
+	}
+	return s.labels.Matches(labels.Set(o.GetLabels())) && s.annotations.Matches(labels.Set(o.GetAnnotations()))
+}

@@ -1,0 +1,140 @@
+// Package validation judges Flux objects. A Rule is a pure function of an
+// object and a read-only View of its neighbours, so the webhook, the
+// reconcilers and the offline check all reach the same verdict.
+package validation
+
+import (
+	"errors"
+	"strings"
+)
+
+// Action is what a rule's faults lead to.
+type Action string
+
+// The actions.
+const (
+	Deny Action = "deny"
+	Warn Action = "warn"
+	Off  Action = "off"
+)
+
+// Rule finds one kind of fault.
+type Rule struct {
+	// ID is stable: policies and scripts name it.
+	ID      string
+	Summary string
+	// Explanation says, in Markdown, why the fault matters and how to mend it.
+	Explanation string
+	Default     Action
+	Kinds       []Kind
+	// Siblings marks a fault between peers, such as a cycle. A tool that writes a
+	// set one object at a time passes through such states on its way to a good one.
+	Siblings bool
+	// Policy marks a rule that guards a boundary. Neither the age of a fault nor
+	// who writes the object softens it.
+	Policy bool
+	Check  func(*Subject)
+}
+
+// ErrNotFound is a View's answer for an object that is known not to exist.
+var ErrNotFound = errors.New("not found")
+
+// UnknownError is a View's answer for something that lies outside it.
+type UnknownError struct{ Reason string }
+
+func (e *UnknownError) Error() string { return e.Reason }
+
+// View gives read-only access to the neighbours of an object. Callers must not
+// change what it returns.
+type View interface {
+	// Get gives one object, ErrNotFound, an *UnknownError, or the error of a failed read.
+	Get(Ref) (Object, error)
+	// List gives the objects of a kind in a namespace, or in all for "".
+	List(kind Kind, namespace string) ([]Object, error)
+}
+
+// Subject is what a rule sees of the object under judgement, and where it reports.
+type Subject struct {
+	Object Object
+	// Old is the stored object that this one replaces, or nil.
+	Old Object
+	// Defaulted is set when the API server has filled in the CRD's defaults.
+	Defaulted bool
+	// Together is set when every object of the view is being judged, so a fault
+	// that two objects share needs reporting on only one.
+	Together bool
+
+	rule         *Rule
+	view         View
+	placeholders bool
+	consulted    bool
+	faults       []fault
+	unchecked    []Unchecked
+}
+
+type fault struct {
+	Finding
+	// dependent is set when the rule had consulted another object before it reported.
+	dependent bool
+}
+
+// Fault reports a violation, which gets the rule's action. The message must be
+// the same for the same fault, since that is how an update's older faults are told.
+func (s *Subject) Fault(field, message, fix string) { s.report(Error, field, message, fix) }
+
+// Warn reports a doubt, which never denies.
+func (s *Subject) Warn(field, message, fix string) { s.report(Warning, field, message, fix) }
+
+func (s *Subject) report(severity Severity, field, message, fix string) {
+	if !s.Known(field) {
+		return
+	}
+	s.faults = append(s.faults, fault{Finding{s.rule.ID, severity, s.Object.Ref(), field, message, fix}, s.consulted})
+}
+
+// Unchecked reports that the rule could not reach a verdict.
+func (s *Subject) Unchecked(reason string) {
+	s.unchecked = append(s.unchecked, Unchecked{Rule: s.rule.ID, Object: s.Object.Ref(), Reason: reason})
+}
+
+// Known reports whether a field has its final value, and records it as unchecked if not.
+func (s *Subject) Known(field string) bool {
+	if s.Unresolved(s.Object.String(field)) {
+		s.Unchecked(field + " holds a variable whose value is not known here")
+		return false
+	}
+	return true
+}
+
+// Unresolved reports whether text holds a variable that is still to be substituted.
+func (s *Subject) Unresolved(text string) bool {
+	return s.placeholders && strings.Contains(text, "${")
+}
+
+// Get reads a neighbour. With a nil object, missing says that it is known not to
+// exist; otherwise the rule has been recorded as unchecked.
+func (s *Subject) Get(ref Ref) (object Object, missing bool) {
+	s.consulted = true
+	object, err := s.view.Get(ref)
+	if errors.Is(err, ErrNotFound) {
+		return nil, true
+	}
+	s.noteError(err)
+	return object, false
+}
+
+// List reads neighbours. If it cannot, the rule is recorded as unchecked.
+func (s *Subject) List(kind Kind, namespace string) []Object {
+	s.consulted = true
+	objects, err := s.view.List(kind, namespace)
+	s.noteError(err)
+	return objects
+}
+
+func (s *Subject) noteError(err error) {
+	if err == nil {
+		return
+	}
+	var unknown *UnknownError
+	s.unchecked = append(s.unchecked, Unchecked{s.rule.ID, s.Object.Ref(), err.Error(), !errors.As(err, &unknown)})
+}

@@ -1,0 +1,139 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/penstock-dev/penstock/internal/giturl"
+	"github.com/penstock-dev/penstock/internal/sshcred"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// sshKinds are both ends of an SSH credential: either may be written last.
+var sshKinds = []validation.Kind{validation.GitRepository, validation.Secret}
+
+// sshCredential is a Secret as the ssh-* rules see it, from the source that uses
+// it or by itself.
+type sshCredential struct {
+	subject *validation.Subject
+	name    string
+	data    map[string]validation.SecretValue
+	// users are the ssh:// sources that name the Secret.
+	users []validation.Object
+}
+
+func usesSSH(source validation.Object) bool {
+	return strings.HasPrefix(source.String("spec.url"), "ssh://")
+}
+
+// sshCredentialOf gives the credential to judge, or nil if there is none.
+func sshCredentialOf(s *validation.Subject) *sshCredential {
+	if s.Object.Kind() == validation.Secret {
+		return secretAsCredential(s)
+	}
+	secret, _ := sshSecretOf(s)
+	if secret == nil {
+		return nil
+	}
+	return &sshCredential{s, secret.Name(), secret.SecretData(), []validation.Object{s.Object}}
+}
+
+// sshSecretOf reads the Secret of an ssh:// source.
+func sshSecretOf(s *validation.Subject) (secret validation.Object, missing bool) {
+	name := s.Object.String("spec.secretRef.name")
+	if !usesSSH(s.Object) || name == "" || !s.Known("spec.secretRef.name") {
+		return nil, false
+	}
+	return s.Get(validation.Ref{Kind: validation.Secret, Namespace: s.Object.Namespace(), Name: name})
+}
+
+func secretAsCredential(s *validation.Subject) *sshCredential {
+	c := &sshCredential{subject: s, name: s.Object.Name(), data: s.Object.SecretData()}
+	if !c.holdsSSHKeys() && !(&sshCredential{data: s.Old.SecretData()}).holdsSSHKeys() {
+		return nil
+	}
+	for _, source := range s.List(validation.GitRepository, s.Object.Namespace()) {
+		if usesSSH(source) && source.Namespace() == s.Object.Namespace() && source.String("spec.secretRef.name") == c.name {
+			c.users = append(c.users, source)
+		}
+	}
+	// Other programs have Secrets with an "identity" too.
+	looksLikeSSH := c.has("known_hosts") || strings.Contains(string(c.data["identity"].Bytes), "PRIVATE KEY")
+	if len(c.users) == 0 && !looksLikeSSH || len(c.users) > 0 && s.Together {
+		return nil
+	}
+	return c
+}
+
+func (c *sshCredential) has(key string) bool {
+	_, ok := c.data[key]
+	return ok
+}
+
+func (c *sshCredential) holdsSSHKeys() bool { return c.has("identity") || c.has("known_hosts") }
+
+func (c *sshCredential) judgingSecret() bool { return c.subject.Object.Kind() == validation.Secret }
+
+// value gives an entry, unless its content cannot be known.
+func (c *sshCredential) value(key string) (content []byte, known bool) {
+	entry := c.data[key]
+	if entry.Opaque == "" && c.subject.Unresolved(string(entry.Bytes)) {
+		entry.Opaque = "it holds a variable"
+	}
+	if entry.Opaque != "" {
+		c.subject.Unchecked(fmt.Sprintf("%s in Secret %q cannot be read: %s", key, c.name, entry.Opaque))
+	}
+	return entry.Bytes, entry.Opaque == ""
+}
+
+// broken reports a credential that works for no source. It only warns on a
+// Secret that no source uses.
+func (c *sshCredential) broken(key string, err error) {
+	c.report(key, err, len(c.users) > 0)
+}
+
+// mismatched reports a credential that does not suit a source. It only warns on
+// the Secret, because the source may be about to change with it.
+func (c *sshCredential) mismatched(key string, err error) {
+	c.report(key, err, !c.judgingSecret())
+}
+
+func (c *sshCredential) report(key string, err error, deny bool) {
+	var fault *sshcred.Fault
+	if !errors.As(err, &fault) {
+		return
+	}
+	field, message := "spec.secretRef.name", fmt.Sprintf("in Secret %q, %s", c.name, fault.Cause)
+	if c.judgingSecret() {
+		if field, message = c.data[key].Field, fault.Cause; field == "" {
+			field = "data." + key
+		}
+	}
+	if deny {
+		c.subject.Fault(field, message, fault.Fix)
+	} else {
+		c.subject.Warn(field, message, fault.Fix)
+	}
+}
+
+// addresses gives host:port for each user whose URL is known and valid.
+func (c *sshCredential) addresses() []string {
+	var addresses []string
+	for _, source := range c.users {
+		raw := source.String("spec.url")
+		if u, err := giturl.Parse(raw); err == nil && !c.subject.Unresolved(raw) {
+			addresses = append(addresses, u.Address())
+		}
+	}
+	return addresses
+}
+
+// key parses identity, if it is there and can be known.
+func (c *sshCredential) key() (*sshcred.Key, error) {
+	identity, known := c.value("identity")
+	if !known || len(identity) == 0 {
+		return nil, nil
+	}
+	return sshcred.ParseKey(identity)
+}
