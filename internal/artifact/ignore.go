@@ -1,0 +1,74 @@
+package artifact
+
+import (
+	"bytes"
+	"path"
+	"strings"
+
+	"github.com/fluxcd/pkg/sourceignore"
+	"github.com/fluxcd/pkg/sourceignore/gitignore"
+)
+
+// IgnoreFile is the name of the files that hold ignore patterns.
+const IgnoreFile = sourceignore.IgnoreFile
+
+// Ignore decides which files stay out of an artifact, as Flux does.
+type Ignore struct{ matcher gitignore.Matcher }
+
+// NewIgnore combines the .sourceignore files among files with a source's
+// spec.ignore. Any pattern turns off the default exclusions, but for those of
+// version control.
+func NewIgnore(files Files, spec *string) Ignore {
+	patterns := readPatterns(files, ".")
+	if spec != nil {
+		patterns = append(patterns, sourceignore.ReadPatterns(strings.NewReader(*spec), nil)...)
+	}
+	if len(patterns) == 0 {
+		return Ignore{sourceignore.NewDefaultMatcher(nil, nil)}
+	}
+	return Ignore{sourceignore.NewMatcher(append(sourceignore.VCSPatterns(nil), patterns...))}
+}
+
+func readPatterns(files Files, dir string) []gitignore.Pattern {
+	var patterns []gitignore.Pattern
+	if content, ok := files.File(path.Join(dir, IgnoreFile)); ok {
+		var domain []string
+		if dir != "." {
+			domain = strings.Split(dir, "/")
+		}
+		patterns = sourceignore.ReadPatterns(bytes.NewReader(content), domain)
+	}
+	entries, _ := files.Dir(dir)
+	for _, entry := range entries {
+		if entry.IsDir && entry.Name != ".git" {
+			patterns = append(patterns, readPatterns(files, path.Join(dir, entry.Name))...)
+		}
+	}
+	return patterns
+}
+
+// Match reports whether a file or directory is left out. A file within an
+// ignored directory can still be let back in by a later pattern.
+func (i Ignore) Match(name string, isDir bool) bool {
+	return i.matcher.Match(strings.Split(name, "/"), isDir)
+}
+
+// Without gives the tree less what is ignored.
+func (t *Tree) Without(ignore Ignore) (*Tree, error) {
+	kept := NewTree(t.limits)
+	for name := range t.dirs {
+		if name != "." && !ignore.Match(name, true) {
+			if err := kept.AddDir(name); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for name := range t.All() {
+		if !ignore.Match(name, false) {
+			if err := kept.Graft(t, name, name); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return kept, nil
+}

@@ -1,0 +1,195 @@
+package render
+
+import (
+	"bytes"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"strings"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"github.com/fluxcd/pkg/envsubst"
+	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/yaml"
+
+	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/internal/manifest"
+	"github.com/penstock-dev/penstock/internal/selector"
+	"github.com/penstock-dev/penstock/internal/sops"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// markPrefix starts Flux's per-object labels and annotations.
+const markPrefix = validation.KustomizeGroup + "/"
+
+// OwnerLabels gives the labels that tie an object to its Kustomization.
+func OwnerLabels(namespace, name string) map[string]string {
+	return map[string]string{markPrefix + "name": name, markPrefix + "namespace": namespace}
+}
+
+// Marks gives the entries under kustomize.toolkit.fluxcd.io, by short name and in lower case.
+func Marks(labels, annotations map[string]string) map[string]string {
+	var marks map[string]string
+	for _, entries := range []map[string]string{labels, annotations} {
+		for key, value := range entries {
+			if short, ok := strings.CutPrefix(key, markPrefix); ok && short != "name" && short != "namespace" {
+				if marks == nil {
+					marks = map[string]string{}
+				}
+				marks[short] = strings.ToLower(value)
+			}
+		}
+	}
+	return marks
+}
+
+// finisher takes kustomize's output through decryption, substitution and labelling.
+type finisher struct {
+	in        input
+	spec      kustomizev1.KustomizationSpec
+	decrypter *sops.Decrypter
+	ignores   []*selector.Selector
+}
+
+var variableName = regexp.MustCompile(`^[_[:alpha:]][_[:alpha:][:digit:]]*$`)
+
+func finish(resources []*resource.Resource, in input, spec kustomizev1.KustomizationSpec, decrypter *sops.Decrypter) ([]Object, error) {
+	f := finisher{in: in, spec: spec, decrypter: decrypter}
+	for name := range in.Variables {
+		if !variableName.MatchString(name) {
+			return nil, fmt.Errorf("spec.postBuild: the variable name %q is invalid; use only letters, digits and _", name)
+		}
+	}
+	for i, rule := range spec.Ignore {
+		target, err := selector.Compile(rule.Target)
+		if err != nil {
+			return nil, fmt.Errorf("spec.ignore[%d].target: %w", i, err)
+		}
+		f.ignores = append(f.ignores, target)
+	}
+	objects := make([]Object, 0, len(resources))
+	var faults []error
+	for _, r := range resources {
+		if strings.HasPrefix(r.GetApiVersion(), "kustomize.config.k8s.io/") {
+			continue
+		}
+		object, err := f.finish(r)
+		if err != nil {
+			faults = append(faults, fmt.Errorf("%s: %w", kube.NewRef(r.GetApiVersion(), r.GetKind(), r.GetNamespace(), r.GetName()), err))
+		}
+		objects = append(objects, object)
+	}
+	return objects, errors.Join(faults...)
+}
+
+func (f finisher) finish(r *resource.Resource) (Object, error) {
+	data, err := r.MarshalJSON()
+	if err != nil {
+		return Object{}, err
+	}
+	marks := Marks(r.GetLabels(), r.GetAnnotations())
+	if f.decrypter != nil && marks["decrypt"] != kustomizev1.DisabledValue {
+		if data, err = f.decrypt(data); err != nil {
+			return Object{}, fmt.Errorf("decryption failed: %w", err)
+		}
+	}
+	if marks["substitute"] != kustomizev1.DisabledValue {
+		if data, err = f.substitute(data); err != nil {
+			return Object{}, fmt.Errorf("post build failed: %w", err)
+		}
+	}
+	o, err := kube.Decode(data)
+	if err != nil {
+		return Object{}, err
+	}
+	if o.String("apiVersion") == "" || o.String("kind") == "" || o.Name() == "" {
+		return Object{}, errors.New("apiVersion, kind and metadata.name must all be strings that are not empty")
+	}
+	object := Object{Encrypted: o.Has("sops.mac")}
+	if !object.Encrypted {
+		o, object.Dropped = Normalize(o)
+	}
+	if common := f.spec.CommonMetadata; common != nil {
+		addMetadata(o, "labels", common.Labels)
+		addMetadata(o, "annotations", common.Annotations)
+	}
+	addMetadata(o, "labels", OwnerLabels(f.in.Namespace, f.in.Name))
+	u := kube.Unstructured(o)
+	object.Marks = Marks(u.GetLabels(), u.GetAnnotations())
+	for i, target := range f.ignores {
+		if target.Matches(u) {
+			object.Ignore = append(object.Ignore, f.spec.Ignore[i].Paths...)
+		}
+	}
+	object.Manifest, err = kube.NewManifest(o)
+	return object, err
+}
+
+// addMetadata keeps a label of the wrong type, for the server to refuse, where SetLabels would drop them all.
+func addMetadata(o validation.Object, section string, entries map[string]string) {
+	if len(entries) == 0 {
+		return
+	}
+	merged := map[string]any{}
+	maps.Copy(merged, o.Map("metadata").Map(section))
+	for key, value := range entries {
+		merged[key] = value
+	}
+	o.Map("metadata")[section] = merged
+}
+
+// decrypt handles an object that is encrypted whole, or a Secret that holds encrypted files.
+func (f finisher) decrypt(data []byte) ([]byte, error) {
+	o, err := kube.Decode(data)
+	switch {
+	case err != nil:
+		return nil, err
+	case o.Has("sops.mac"):
+		return f.decrypter.Decrypt(data, sops.JSON, sops.JSON)
+	case o.Kind() != validation.Secret:
+		return data, nil
+	}
+	for key := range o.Map("data") {
+		encoded, _ := o.Map("data")[key].(string)
+		content, _ := base64.StdEncoding.DecodeString(encoded)
+		if format, encrypted := sops.Detect(content); encrypted {
+			if err = manifest.Guard(content); err == nil {
+				content, err = f.decrypter.Decrypt(content, format, sops.FormatOf(key))
+			}
+			if err != nil {
+				return nil, fmt.Errorf("data.%s: %w", key, err)
+			}
+			o.Map("data")[key] = base64.StdEncoding.EncodeToString(content)
+		}
+	}
+	m, err := kube.NewManifest(o)
+	return m.JSON, err
+}
+
+// substitute works on the object's YAML text, as Flux does, so a variable can change a value's type.
+func (f finisher) substitute(data []byte) ([]byte, error) {
+	post := f.spec.PostBuild
+	if post == nil || len(f.in.Variables) == 0 && post.SubstituteStrategy != kustomizev1.SubstituteStrategyAlways || !bytes.ContainsRune(data, '$') {
+		return data, nil
+	}
+	text, err := yaml.JSONToYAML(data)
+	if err != nil {
+		return nil, err
+	}
+	substituted, err := envsubst.Eval(string(text), func(name string) (string, bool) {
+		value, defined := f.in.Variables[name]
+		return strings.ReplaceAll(value, "\n", ""), defined
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%w; define the variable, give it a default as in ${NAME:=value}, or write $${NAME} to keep it", err)
+	}
+	if err := manifest.Guard([]byte(substituted)); err != nil {
+		return nil, err
+	}
+	if data, err = yaml.YAMLToJSON([]byte(substituted)); err != nil {
+		return nil, fmt.Errorf("the object is not valid YAML after substitution; quote the variable: %w", err)
+	}
+	return data, nil
+}

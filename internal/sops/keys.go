@@ -1,0 +1,141 @@
+// Package sops decrypts SOPS files. Parsing them is the render worker's job; the
+// private keys stay in the parent, which only unwraps each file's data key.
+package sops
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"filippo.io/age"
+	agearmor "filippo.io/age/armor"
+	"github.com/ProtonMail/go-crypto/openpgp"
+	pgparmor "github.com/ProtonMail/go-crypto/openpgp/armor"
+	"github.com/getsops/sops/v3/hcvault"
+	"github.com/getsops/sops/v3/keyservice"
+	"google.golang.org/protobuf/proto"
+)
+
+// Options says which key services a file may send the controller to. The file
+// names them, and a tenant writes the file.
+type Options struct {
+	// ControllerCredentials lets any Kustomization use the controller's own KMS and Vault credentials.
+	ControllerCredentials bool
+	// VaultAddresses are the only Vault servers that are contacted.
+	VaultAddresses []string
+}
+
+// Keyring is the keys of one decryption Secret.
+type Keyring struct {
+	options    Options
+	age        []age.Identity
+	pgp        openpgp.EntityList
+	vaultToken string
+}
+
+// NewKeyring reads *.agekey, *.asc and sops.vault-token from a Secret's data.
+func NewKeyring(data map[string][]byte, options Options) (*Keyring, error) {
+	k := &Keyring{options: options, vaultToken: strings.TrimSpace(string(data["sops.vault-token"]))}
+	for _, name := range slices.Sorted(maps.Keys(data)) {
+		// The parsers' messages can quote a key, so they are dropped.
+		switch content := bytes.NewReader(data[name]); {
+		case strings.HasSuffix(name, ".agekey"):
+			identities, err := age.ParseIdentities(content)
+			if err != nil {
+				return nil, fmt.Errorf("%s is not an age identity; store the file that age-keygen wrote", name)
+			}
+			k.age = append(k.age, identities...)
+		case strings.HasSuffix(name, ".asc"):
+			entities, err := openpgp.ReadArmoredKeyRing(content)
+			if err != nil {
+				return nil, fmt.Errorf("%s is not an armored OpenPGP key; store the output of gpg --export-secret-keys --armor", name)
+			}
+			k.pgp = append(k.pgp, entities...)
+		case name == "sops.aws-kms", name == "sops.azure-kv", name == "sops.gcp-kms":
+			return nil, fmt.Errorf("the entry %s is not supported by Penstock; use age or OpenPGP, or give the controller "+
+				"the cloud identity and run it with --sops-controller-credentials", name)
+		}
+	}
+	return k, nil
+}
+
+// Unwrap answers a worker's encoded keyservice.DecryptRequest with the data key.
+func (k *Keyring) Unwrap(ctx context.Context, encoded []byte) ([]byte, error) {
+	var request keyservice.DecryptRequest
+	if err := proto.Unmarshal(encoded, &request); err != nil {
+		return nil, err
+	}
+	wrapped := bytes.NewReader(request.GetCiphertext())
+	switch key := request.GetKey(); {
+	case key.GetAgeKey() != nil:
+		plain, err := age.Decrypt(agearmor.NewReader(wrapped), k.age...)
+		if err != nil {
+			return nil, fmt.Errorf("no *.agekey entry is for the recipient %s", key.GetAgeKey().GetRecipient())
+		}
+		return readKey(plain)
+	case key.GetPgpKey() != nil:
+		block, err := pgparmor.Decode(wrapped)
+		var message *openpgp.MessageDetails
+		if err == nil {
+			message, err = openpgp.ReadMessage(block.Body, k.pgp, nil, nil)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("no *.asc entry is the private key, without a passphrase, of %s", key.GetPgpKey().GetFingerprint())
+		}
+		return readKey(message.UnverifiedBody)
+	case key.GetVaultKey() != nil:
+		return k.unwrapWithVault(ctx, key.GetVaultKey(), request.GetCiphertext())
+	}
+	return k.unwrapWithKMS(ctx, &request)
+}
+
+func readKey(r io.Reader) ([]byte, error) { return io.ReadAll(io.LimitReader(r, 1024)) }
+
+func (k *Keyring) unwrapWithVault(ctx context.Context, key *keyservice.VaultKey, wrapped []byte) ([]byte, error) {
+	address := strings.TrimSuffix(key.GetVaultAddress(), "/")
+	if !slices.ContainsFunc(k.options.VaultAddresses, func(allowed string) bool { return strings.TrimSuffix(allowed, "/") == address }) {
+		return nil, fmt.Errorf("the Vault address %s is not allowed; add it with --sops-vault-address", address)
+	}
+	if k.vaultToken == "" && !k.options.ControllerCredentials {
+		return nil, errors.New("there is no Vault token; add sops.vault-token to the Secret")
+	}
+	master := hcvault.NewMasterKey(address, key.GetEnginePath(), key.GetKeyName())
+	master.EncryptedKey = string(wrapped)
+	if k.vaultToken != "" {
+		hcvault.Token(k.vaultToken).ApplyToMasterKey(master)
+	}
+	return master.DecryptContext(ctx)
+}
+
+// azureVaults are the only hosts that may see the controller's Azure token.
+var azureVaults = regexp.MustCompile(`^https://[a-zA-Z0-9-]+\.(vault|managedhsm)\.(azure\.net|azure\.cn|usgovcloudapi\.net)/?$`)
+
+func (k *Keyring) unwrapWithKMS(ctx context.Context, request *keyservice.DecryptRequest) ([]byte, error) {
+	if !k.options.ControllerCredentials {
+		return nil, errors.New("a cloud KMS key needs the controller's own credentials; allow that with --sops-controller-credentials")
+	}
+	if azure := request.GetKey().GetAzureKeyvaultKey(); azure != nil && !azureVaults.MatchString(azure.GetVaultUrl()) {
+		return nil, fmt.Errorf("%s is not an Azure Key Vault", azure.GetVaultUrl())
+	}
+	type answer struct {
+		response *keyservice.DecryptResponse
+		err      error
+	}
+	done := make(chan answer, 1)
+	go func() { // the library drops the context
+		response, err := keyservice.Server{}.Decrypt(ctx, request)
+		done <- answer{response, err}
+	}()
+	select {
+	case a := <-done:
+		return a.response.GetPlaintext(), a.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
