@@ -1,0 +1,95 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/penstock-dev/penstock/internal/kube"
+)
+
+// inFlight is how many requests one run has under way.
+const inFlight = 32
+
+// Slow is a step that ran out of time.
+type Slow struct {
+	Done, Total int
+	// Slowest names the objects that took longest, with their times.
+	Slowest []string
+	cause   error
+}
+
+func (s *Slow) Error() string {
+	return fmt.Sprintf("%d of %d objects were done; the slowest were %s", s.Done, s.Total, strings.Join(s.Slowest, ", "))
+}
+
+func (s *Slow) Unwrap() error { return s.cause }
+
+// Each calls do for every item, several at a time. It fails only if ctx ends first, with a *Slow.
+func Each[T fmt.Stringer](ctx context.Context, items []T, do func(T)) error {
+	type timing struct {
+		item T
+		took time.Duration
+	}
+	var (
+		mu      sync.Mutex
+		timings []timing
+		done    int
+		running sync.WaitGroup
+	)
+	slots := make(chan struct{}, inFlight)
+	for _, it := range items {
+		if slots <- struct{}{}; ctx.Err() != nil {
+			break
+		}
+		running.Go(func() {
+			defer func() { <-slots }()
+			start := time.Now()
+			do(it)
+			mu.Lock()
+			defer mu.Unlock()
+			timings = append(timings, timing{it, time.Since(start)})
+			if ctx.Err() == nil {
+				done++
+			}
+		})
+	}
+	running.Wait()
+	if done == len(items) {
+		return nil
+	}
+	if len(timings) == 0 {
+		return ctx.Err()
+	}
+	slices.SortFunc(timings, func(a, b timing) int { return int(b.took - a.took) })
+	slow := &Slow{Done: done, Total: len(items), cause: ctx.Err()}
+	for _, t := range timings[:min(3, len(timings))] {
+		slow.Slowest = append(slow.Slowest, fmt.Sprintf("%s (%s)", t.item, t.took.Round(time.Millisecond)))
+	}
+	return slow
+}
+
+// stage orders writes: what others need comes first, and webhooks, which can
+// block the writes of their own backend, come last. Pruning goes the other way.
+func stage(kind kube.Kind) int {
+	switch {
+	case kind == kube.CRD, kind == kube.Namespace:
+		return 0
+	case kind.Group == rbacGroup && strings.HasSuffix(kind.Name, "Role"), strings.HasSuffix(kind.Name, "Class"):
+		return 1
+	case kind.Group == rbacGroup, kind.Group == "" && slices.Contains([]string{"ServiceAccount", "Secret", "ConfigMap", "ResourceQuota", "LimitRange"}, kind.Name):
+		return 2
+	case kind.Group == admissionGroup && strings.HasSuffix(kind.Name, "WebhookConfiguration"):
+		return lastStage
+	}
+	return 3
+}
+
+const (
+	lastStage      = 4
+	rbacGroup      = "rbac.authorization.k8s.io"
+	admissionGroup = "admissionregistration.k8s.io"
+)

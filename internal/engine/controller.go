@@ -1,0 +1,267 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+
+	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// Object is a pointer to one of Flux's types.
+type Object interface {
+	metav1.Object
+	meta.ObjectWithConditions
+	meta.ObjectWithConditionsSetter
+}
+
+// Kind describes a reconciler. M is what it remembers of an object between runs;
+// it starts as the zero value, and is lost with the process or the lease.
+type Kind[T Object, M any] struct {
+	Kind kube.Kind
+	// Manager is the Flux controller whose name goes on writes and events.
+	Manager string
+	New     func() T
+	// Reconcile does one run. See Failure, Blocked and Waiting for its errors.
+	Reconcile func(context.Context, *Run[T], *M) error
+	// Finalize cleans up. The finalizer goes when it returns nil.
+	Finalize func(context.Context, *Run[T], *M) error
+	// FailureReason is the reason for errors that have none.
+	FailureReason string
+	// Interruptible cancels a run when the spec changes, the object is deleted, or the term drains.
+	Interruptible bool
+	// Static, if set, tells the objects that have nothing to reconcile. They get no status.
+	Static func(T) bool
+}
+
+const (
+	defaultConcurrency = 16
+	// slowAfter is when a run stops counting against the pool. One that lasts this
+	// long is waiting on something remote, and must not hold up the others.
+	slowAfter = time.Second
+)
+
+// errSuperseded is the cause of cancelling a run that newer intent has overtaken.
+var errSuperseded = errors.New("superseded by a newer change")
+
+// New gives the controller of a kind.
+func New[T Object, M any](env *Env, kind Kind[T, M]) Controller {
+	return &controller[T, M]{env: env, kind: kind, mirror: env.Judge.Mirrors[kind.Kind]}
+}
+
+type controller[T Object, M any] struct {
+	env    *Env
+	kind   Kind[T, M]
+	mirror *kube.Mirror
+	queue  priorityqueue.PriorityQueue[kube.ID]
+
+	mu      sync.Mutex // guards entries, and each entry's schedule
+	entries map[kube.ID]*entry[M]
+}
+
+// entry is what is kept of an object between runs.
+type entry[M any] struct {
+	schedule
+	waiter *kube.Waiter
+
+	// These belong to the object's run, of which there is one at a time.
+	uid    types.UID
+	memory *M
+	history
+}
+
+// schedule says why and when an object runs next.
+type schedule struct {
+	// woken is when news for the object last arrived, or zero if none has since its last run began.
+	woken time.Time
+	// due is when the next run should start.
+	due       time.Time
+	timer     *time.Timer
+	interrupt context.CancelCauseFunc
+}
+
+func (c *controller[T, M]) Run(ctx context.Context, term Term) {
+	c.entries = map[kube.ID]*entry[M]{}
+	c.queue = priorityqueue.New[kube.ID](c.kind.Kind.Name)
+	observing, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		select {
+		case <-term.Draining:
+		case <-observing.Done():
+		}
+		stop()
+		c.queue.ShutDown()
+	}()
+	defer overdue.track(c.kind.Kind.Name, c.oldestDue)()
+
+	c.mirror.Observe(observing, c.observe)
+	for _, o := range c.mirror.List("") {
+		priority := 0
+		if settled(o) {
+			priority = handler.LowPriority
+		}
+		c.enqueue(o.Ref(), priority, true)
+	}
+	c.dispatch(ctx, observing)
+
+	c.mu.Lock()
+	entries := maps.Clone(c.entries)
+	c.mu.Unlock()
+	for id := range entries {
+		c.forget(id)
+	}
+}
+
+// settled reports whether an object was Ready, with nothing pending, before this term.
+func settled(o validation.Object) bool {
+	return IsReady(o) && o.Annotation(meta.ReconcileRequestAnnotation) == o.String("status.lastHandledReconcileAt")
+}
+
+func (c *controller[T, M]) dispatch(ctx, accepting context.Context) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	pool := make(chan struct{}, cmp.Or(c.env.Concurrency, defaultConcurrency))
+	for {
+		select {
+		case pool <- struct{}{}:
+		case <-accepting.Done():
+			return
+		}
+		id, _, shutDown := c.queue.GetWithPriority()
+		if shutDown || accepting.Err() != nil {
+			return
+		}
+		running.Go(func() {
+			defer c.queue.Done(id)
+			leavePool := sync.OnceFunc(func() { <-pool })
+			defer leavePool()
+			defer time.AfterFunc(slowAfter, leavePool).Stop()
+			c.process(ctx, accepting, id, leavePool)
+		})
+	}
+}
+
+// observe wakes an object when a user changed what they want of it.
+func (c *controller[T, M]) observe(id kube.ID, before, after validation.Object) {
+	was, is := kube.Unstructured(before), kube.Unstructured(after)
+	overtaken := was.GetUID() != is.GetUID() || was.GetGeneration() != is.GetGeneration()
+	if overtaken && c.kind.Interruptible {
+		c.mu.Lock()
+		if e := c.entries[id]; e != nil && e.interrupt != nil && before != nil {
+			e.interrupt(errSuperseded)
+		}
+		c.mu.Unlock()
+	}
+	if overtaken || !maps.Equal(was.GetAnnotations(), is.GetAnnotations()) || c.mine(before) != c.mine(after) {
+		c.enqueue(id, 0, true)
+	}
+}
+
+func (c *controller[T, M]) mine(o validation.Object) bool { return o != nil && c.env.InShard(o) }
+
+// InShard reports whether this process's reconcilers are responsible for an object.
+func (e *Env) InShard(o validation.Object) bool {
+	return e.Selector == nil || e.Selector.Matches(labels.Set(kube.Unstructured(o).GetLabels()))
+}
+
+// entry needs c.mu.
+func (c *controller[T, M]) entry(id kube.ID) *entry[M] {
+	e := c.entries[id]
+	if e == nil {
+		e = &entry[M]{waiter: c.env.Bus.NewWaiter(func() { c.enqueue(id, 0, true) })}
+		c.entries[id] = e
+	}
+	return e
+}
+
+func (c *controller[T, M]) enqueue(id kube.ID, priority int, news bool) {
+	now := time.Now()
+	c.mu.Lock()
+	e := c.entry(id)
+	if news {
+		e.woken = now
+	}
+	if e.due.IsZero() || e.due.After(now) {
+		e.due = now
+	}
+	c.mu.Unlock()
+	c.queue.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, id)
+}
+
+// process does one run and schedules the next.
+func (c *controller[T, M]) process(ctx, accepting context.Context, id kube.ID, leavePool func()) {
+	work, interrupt := context.WithCancelCause(ctx)
+	defer interrupt(nil)
+	if c.kind.Interruptible {
+		defer context.AfterFunc(accepting, func() { interrupt(nil) })()
+	}
+	c.mu.Lock()
+	e := c.entry(id)
+	woken := e.woken
+	if e.timer != nil {
+		e.timer.Stop()
+	}
+	e.schedule = schedule{interrupt: interrupt}
+	c.mu.Unlock()
+
+	raw := c.mirror.Get(id.Namespace, id.Name)
+	if !c.mine(raw) {
+		c.forget(id)
+		return
+	}
+	if uid := kube.Unstructured(raw).GetUID(); uid != e.uid {
+		e.uid, e.memory, e.history = uid, new(M), history{}
+	}
+	e.waiter.Reset()
+	e.waiter.On(kube.Topic{ID: id, Aspect: aspectWake})
+	next := c.runOnce(ctx, work, &Scope{
+		Env: c.env, ID: id, Raw: raw, Woken: woken, Started: time.Now(), LeavePool: leavePool,
+		term: ctx, manager: c.kind.Manager, waiter: e.waiter, history: &e.history,
+	}, e.memory)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e.interrupt = nil
+	if next > 0 && e.due.IsZero() {
+		e.due = time.Now().Add(next)
+		e.timer = time.AfterFunc(next, func() { c.enqueue(id, handler.LowPriority, false) })
+	}
+}
+
+func (c *controller[T, M]) forget(id kube.ID) {
+	c.mu.Lock()
+	e := c.entries[id]
+	delete(c.entries, id)
+	if e != nil && e.timer != nil {
+		e.timer.Stop()
+	}
+	c.mu.Unlock()
+	if e != nil {
+		e.waiter.Reset()
+	}
+	forgetMetrics(id)
+}
+
+func (c *controller[T, M]) oldestDue() time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	oldest := time.Now()
+	for _, e := range c.entries {
+		if !e.due.IsZero() && e.due.Before(oldest) {
+			oldest = e.due
+		}
+	}
+	return oldest
+}

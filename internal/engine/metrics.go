@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/penstock-dev/penstock/internal/kube"
+)
+
+var (
+	runDuration = prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "gotk_reconcile_duration_seconds", Help: "Time taken by each run of an object.",
+		Buckets: prometheus.ExponentialBucketsRange(0.01, 1800, 10),
+	}, []string{"kind", "name", "namespace"})
+	runTotal = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "penstock_reconcile_total", Help: "Runs by outcome: success, failure, blocked or waiting.",
+	}, []string{"kind", "outcome"})
+	phaseDuration = prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "penstock_reconcile_phase_duration_seconds", Help: "Time taken by each phase of a run.",
+		Buckets: prometheus.ExponentialBuckets(0.001, 4, 11),
+	}, []string{"kind", "phase"})
+	overdue = &overdueCollector{
+		desc: prometheus.NewDesc("penstock_oldest_overdue_seconds", "How long the object that is most overdue has waited for its run to start.", []string{"kind"}, nil),
+	}
+)
+
+func init() { metrics.Registry.MustRegister(runDuration, runTotal, phaseDuration, overdue) }
+
+func observeRun(s *Scope, err error) {
+	var (
+		blocked *Blocked
+		waiting *Waiting
+	)
+	outcome := "success"
+	switch {
+	case errors.As(err, &blocked):
+		outcome = "blocked"
+	case errors.As(err, &waiting):
+		outcome = "waiting"
+	case err != nil:
+		outcome = "failure"
+	}
+	runTotal.WithLabelValues(s.ID.Kind.Name, outcome).Inc()
+	runDuration.WithLabelValues(s.ID.Kind.Name, s.ID.Name, s.ID.Namespace).Observe(time.Since(s.Started).Seconds())
+	for _, p := range s.phases {
+		phaseDuration.WithLabelValues(s.ID.Kind.Name, p.name).Observe(p.took.Seconds())
+	}
+}
+
+func forgetMetrics(id kube.ID) { runDuration.DeleteLabelValues(id.Kind.Name, id.Name, id.Namespace) }
+
+// overdueCollector asks each running controller at scrape time.
+type overdueCollector struct {
+	desc  *prometheus.Desc
+	mu    sync.Mutex
+	kinds map[string]func() time.Time
+}
+
+func (c *overdueCollector) track(kind string, oldestDue func() time.Time) (untrack func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.kinds == nil {
+		c.kinds = map[string]func() time.Time{}
+	}
+	c.kinds[kind] = oldestDue
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.kinds, kind)
+	}
+}
+
+func (c *overdueCollector) Describe(out chan<- *prometheus.Desc) { out <- c.desc }
+
+func (c *overdueCollector) Collect(out chan<- prometheus.Metric) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for kind, oldestDue := range c.kinds {
+		out <- prometheus.MustNewConstMetric(c.desc, prometheus.GaugeValue, time.Since(oldestDue()).Seconds(), kind)
+	}
+}

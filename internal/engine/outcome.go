@@ -1,0 +1,59 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Failure is a run that ended badly: Ready is False and Stalled is True, which
+// is what ends the wait of `flux reconcile`. It is still retried. Any other
+// error from a reconciler counts as a Failure with the kind's usual reason.
+type Failure struct {
+	Reason string
+	Err    error
+	// RetryAfter, if set, replaces the backoff.
+	RetryAfter time.Duration
+}
+
+func (f *Failure) Error() string { return f.Err.Error() }
+func (f *Failure) Unwrap() error { return f.Err }
+
+// Fail gives a Failure, or nil for a nil error. An outcome that err already is stands.
+func Fail(reason string, err error) error {
+	var (
+		failure *Failure
+		blocked *Blocked
+		waiting *Waiting
+	)
+	if err == nil || errors.As(err, &failure) || errors.As(err, &blocked) || errors.As(err, &waiting) {
+		return err
+	}
+	return &Failure{Reason: reason, Err: err}
+}
+
+// Unsupported is the Failure for a spec field that is not implemented. No field is ever ignored.
+func Unsupported(field, instead string) error {
+	return &Failure{Reason: "UnsupportedField", Err: fmt.Errorf("%s is not supported by Penstock; %s", field, instead)}
+}
+
+// Blocked is a run that could not start, for want of a source or dependency. Ready
+// is False. The run must have subscribed to whatever it lacks.
+type Blocked struct {
+	Reason, Message string
+	// Stuck is set when what it lacks is not on its way. A reconcile request then fails at once.
+	Stuck bool
+}
+
+func (b *Blocked) Error() string { return b.Message }
+
+// Waiting is a run that has done its work and awaits the result, holding no
+// worker. The next run comes when a subscription fires, or at Until.
+type Waiting struct {
+	Message string
+	Until   time.Time
+	// Routine leaves the Ready condition as it is.
+	Routine bool
+}
+
+func (w *Waiting) Error() string { return w.Message }

@@ -1,0 +1,139 @@
+package engine
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"context"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	"github.com/go-logr/logr"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// Run is one reconciliation of one object.
+type Run[T Object] struct {
+	*Scope
+	// Object is the run's own copy. Changes to its status are written when the run ends.
+	Object T
+}
+
+// Scope is the part of a run that is the same for every kind.
+type Scope struct {
+	*Env
+	ID kube.ID
+	// Raw is the object as it was when the run began. It is shared, so must not be changed.
+	Raw validation.Object
+	// Woken is when the news that led to this run arrived. It is zero if only a timer did.
+	Woken   time.Time
+	Started time.Time
+	// LeavePool frees the run's place in the pool. Call it before anything that may be slow and remote.
+	LeavePool func()
+	// EventMetadata goes on every event, each key under the object's API group.
+	EventMetadata map[string]string
+
+	term     context.Context //nolint:containedctx // for the progress write, which a timer starts
+	manager  string
+	object   Object
+	waiter   *kube.Waiter
+	history  *history
+	finished bool
+	again    time.Duration
+
+	phase      string
+	phaseStart time.Time
+	phases     []phaseTime
+
+	writeMu  sync.Mutex // orders status writes, and guards progress and written
+	progress *time.Timer
+	written  []byte
+}
+
+type phaseTime struct {
+	name string
+	took time.Duration
+}
+
+func logger() logr.Logger { return log.Log }
+
+// Log gives a logger with Flux's keys for the object.
+func (s *Scope) Log() logr.Logger {
+	return logger().WithValues("controller", strings.ToLower(s.ID.Kind.Name), "controllerGroup", s.ID.Kind.Group,
+		"controllerKind", s.ID.Kind.Name, "namespace", s.ID.Namespace, "name", s.ID.Name)
+}
+
+// Request gives the value of the reconcile annotation when the run began.
+func (s *Scope) Request() string { return s.Raw.Annotation(meta.ReconcileRequestAnnotation) }
+
+// Requested reports whether a reconcile request awaits this run's result.
+func (s *Scope) Requested() bool {
+	return s.Request() != "" && s.Request() != s.Raw.String("status.lastHandledReconcileAt")
+}
+
+// NewGeneration reports whether no run has finished on this spec yet.
+func (s *Scope) NewGeneration() bool { return !observed(s.Raw) }
+
+// AgainIn makes the next run come no later than this, whatever the outcome.
+func (s *Scope) AgainIn(d time.Duration) {
+	if s.again == 0 || d < s.again {
+		s.again = max(d, time.Millisecond)
+	}
+}
+
+// Phase ends the current phase and starts the named one.
+func (s *Scope) Phase(name string) {
+	now := time.Now()
+	if s.phase != "" {
+		s.phases = append(s.phases, phaseTime{s.phase, now.Sub(s.phaseStart)})
+	}
+	s.phase, s.phaseStart = name, now
+}
+
+// CurrentPhase names the phase under way.
+func (s *Scope) CurrentPhase() string { return s.phase }
+
+// Phases gives the time of each phase so far, as in "render=12ms apply=1.2s".
+func (s *Scope) Phases() string {
+	s.Phase(s.phase)
+	var order []string
+	totals := map[string]time.Duration{}
+	for _, p := range s.phases {
+		if _, seen := totals[p.name]; !seen {
+			order = append(order, p.name)
+		}
+		totals[p.name] += p.took
+	}
+	for i, name := range order {
+		order[i] = fmt.Sprintf("%s=%s", name, totals[name].Round(time.Millisecond))
+	}
+	return strings.Join(order, " ")
+}
+
+// aspectWake is the aspect on which each object listens to itself.
+const aspectWake = "wake"
+
+// Wake starts a run of a Flux object soon.
+func (e *Env) Wake(id kube.ID) { e.Bus.Publish(kube.Topic{ID: id, Aspect: aspectWake}) }
+
+// WakeOn starts another run when the topic is published. Subscriptions last until the next run begins.
+func (s *Scope) WakeOn(topic kube.Topic) { s.waiter.On(topic) }
+
+// pollInterval is how often an object is read when no watch on its kind works.
+const pollInterval = 5 * time.Second
+
+// Follow starts another run when an object of any cluster changes, and gives the
+// watch on its kind. That is nil if there is none, and then the run comes soon.
+func (s *Scope) Follow(ctx context.Context, cluster *kube.Cluster, ref kube.Ref) *kube.Watch {
+	s.WakeOn(kube.Topic{Cluster: cluster.Name, ID: ref.ID})
+	watch, err := cluster.Watch(ctx, ref)
+	if err != nil || !watch.Live() {
+		s.AgainIn(pollInterval)
+		return nil
+	}
+	return watch
+}

@@ -1,0 +1,183 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// maxMessage keeps a condition within the CRDs' limit of 32768 characters.
+const maxMessage = 30000
+
+func truncate(message string, limit int) string {
+	if len(message) <= limit {
+		return message
+	}
+	kept := strings.ToValidUTF8(message[:limit], "")
+	return fmt.Sprintf("%s… (%d more lines are in the controller's log)", kept, strings.Count(message[limit:], "\n")+1)
+}
+
+// Condition gives a stored object's condition of one type, or nil.
+func Condition(o validation.Object, kind string) validation.Object {
+	for _, condition := range o.Maps("status.conditions") {
+		if condition.String("type") == kind {
+			return condition
+		}
+	}
+	return nil
+}
+
+// Holds reports whether a stored object's condition is True.
+func Holds(o validation.Object, kind string) bool {
+	return Condition(o, kind).String("status") == string(metav1.ConditionTrue)
+}
+
+// IsReady reports whether a stored object is Ready at its current generation.
+func IsReady(o validation.Object) bool { return observed(o) && Holds(o, meta.ReadyCondition) }
+
+func observed(o validation.Object) bool {
+	return o != nil && o.Map("status")["observedGeneration"] == o.Map("metadata")["generation"]
+}
+
+// SetCondition sets a condition on the run's object, and reports whether that changed it.
+func (s *Scope) SetCondition(kind string, status metav1.ConditionStatus, reason, message string) bool {
+	conditions := s.object.GetConditions()
+	changed := apimeta.SetStatusCondition(&conditions, metav1.Condition{
+		Type: kind, Status: status, Reason: reason, Message: truncate(message, maxMessage), ObservedGeneration: s.object.GetGeneration(),
+	})
+	// Readers take the first of Stalled, Reconciling and Ready as the summary.
+	first := []string{meta.ReadyCondition, meta.ReconcilingCondition, meta.StalledCondition}
+	slices.SortStableFunc(conditions, func(a, b metav1.Condition) int { return slices.Index(first, b.Type) - slices.Index(first, a.Type) })
+	s.object.SetConditions(conditions)
+	return changed
+}
+
+// DeleteCondition removes a condition from the run's object.
+func (s *Scope) DeleteCondition(kind string) {
+	conditions := s.object.GetConditions()
+	apimeta.RemoveStatusCondition(&conditions, kind)
+	s.object.SetConditions(conditions)
+}
+
+// Succeed sets Ready to True. A reconciler calls it before it returns nil.
+func (s *Scope) Succeed(reason, message string) { s.setReady(metav1.ConditionTrue, reason, message) }
+
+func (s *Scope) setReady(status metav1.ConditionStatus, reason, message string) (changed bool) {
+	return s.SetCondition(meta.ReadyCondition, status, reason, message)
+}
+
+// Progress says that the run is doing new work. Ready turns Unknown only if the
+// run is still going a second later, or saves, so a quick one costs one write.
+func (s *Scope) Progress(message string) {
+	s.markWaiting(&Waiting{Message: message})
+	status, err := s.status()
+	s.endProgress()
+	s.writeMu.Lock()
+	defer s.writeMu.Unlock()
+	if err != nil {
+		return // Save reports it
+	}
+	var timer *time.Timer
+	timer = time.AfterFunc(slowAfter, func() {
+		s.writeMu.Lock()
+		defer s.writeMu.Unlock()
+		if s.progress == timer {
+			_ = s.write(s.term, status) // the run's last write follows, and is checked
+		}
+	})
+	s.progress = timer
+}
+
+func (s *Scope) endProgress() {
+	s.writeMu.Lock()
+	defer s.writeMu.Unlock()
+	if s.progress != nil {
+		s.progress.Stop()
+		s.progress = nil
+	}
+}
+
+// Save writes the object's status now, if it has changed.
+func (s *Scope) Save(ctx context.Context) error {
+	s.endProgress()
+	status, err := s.status()
+	if err != nil {
+		return err
+	}
+	s.writeMu.Lock()
+	defer s.writeMu.Unlock()
+	return s.write(ctx, status)
+}
+
+func (s *Scope) status() ([]byte, error) {
+	whole, err := runtime.DefaultUnstructuredConverter.ToUnstructured(s.object)
+	if err != nil {
+		return nil, fmt.Errorf("encoding the status: %w", err)
+	}
+	status := validation.Object(whole).Map("status")
+	if s.finished {
+		status["observedGeneration"] = s.object.GetGeneration()
+		if request := s.Request(); request != "" {
+			status["lastHandledReconcileAt"] = request
+		}
+	}
+	return json.Marshal(status)
+}
+
+// write needs s.writeMu.
+func (s *Scope) write(ctx context.Context, status []byte) error {
+	if s.written == nil {
+		s.written, _ = json.Marshal(s.Raw.Map("status")) //nolint:errchkjson // it was decoded from JSON
+	}
+	if bytes.Equal(status, s.written) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	s.written = []byte("unknown") // a write that seems to fail may have happened
+	err := s.patch(ctx, kube.Write{Manager: s.statusManager(), Subresource: "status"}, kube.Op{Op: "add", Path: "/status", Value: json.RawMessage(status)})
+	if err != nil {
+		return fmt.Errorf("writing the status: %w", err)
+	}
+	s.written = status
+	return nil
+}
+
+// clearStatus empties the status of an object that has nothing to reconcile.
+func (s *Scope) clearStatus(ctx context.Context) (next time.Duration) {
+	s.writeMu.Lock()
+	defer s.writeMu.Unlock()
+	if s.write(ctx, []byte("{}")) != nil {
+		return firstRetry
+	}
+	return 0
+}
+
+// statusManager is the field manager of Flux's own status and finalizer writes.
+func (s *Scope) statusManager() string { return "gotk-" + s.manager }
+
+// patch changes the run's object, and never a namesake that has replaced it.
+func (s *Scope) patch(ctx context.Context, w kube.Write, ops ...kube.Op) error {
+	ops = slices.Insert(ops, 0, kube.Op{Op: "test", Path: "/metadata/uid", Value: s.object.GetUID()})
+	response, err := s.Cluster.Client().Patch(ctx, kube.RefOf(s.Raw), w, ops...)
+	if err != nil {
+		return err
+	}
+	stored, err := kube.Decode(response.JSON)
+	if err == nil {
+		s.Judge.Mirrors[s.ID.Kind].Remember(stored)
+	}
+	return err
+}

@@ -1,0 +1,123 @@
+// Package judge runs the rules against a cluster, for the webhook and the reconcilers.
+package judge
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/validation"
+	"github.com/penstock-dev/penstock/validation/rules"
+)
+
+// Judge knows the rules in force on one cluster.
+type Judge struct {
+	// Mirrors holds the Flux objects. Without a kind's mirror, that kind is read from the server.
+	Mirrors kube.Mirrors
+}
+
+// New starts following what the rules need.
+func New(cluster *kube.Cluster) *Judge {
+	return &Judge{Mirrors: kube.NewMirrors(cluster, append(validation.FluxKinds(), validation.ExternalArtifact)...)}
+}
+
+// Synced reports whether verdicts can be given.
+func (j *Judge) Synced() bool { return j.Mirrors.Synced() }
+
+// Evaluate judges one object.
+func (j *Judge) Evaluate(req validation.Request) validation.Result {
+	return validation.Evaluate(rules.All(), req)
+}
+
+// Covers reports whether any rule judges a kind.
+func (j *Judge) Covers(kind kube.Kind) bool {
+	return slices.ContainsFunc(rules.All(), func(rule *validation.Rule) bool { return slices.Contains(rule.Kinds, kind) })
+}
+
+// Stops gives the findings that keep a stored object from being reconciled at
+// all. With any other fault, it syncs if it can.
+func (j *Judge) Stops(result validation.Result) validation.Findings {
+	var stops validation.Findings
+	for _, f := range result.With(validation.Error) {
+		for _, rule := range rules.All() {
+			if rule.ID == f.Rule && (rule.Policy || rule.Siblings) {
+				stops = append(stops, f)
+			}
+		}
+	}
+	return stops
+}
+
+// View is a cluster as the rules see it during one request or run. It reads each
+// object once, and is not safe for concurrent use.
+type View struct {
+	ctx     context.Context //nolint:containedctx // rules are pure, and pass none
+	client  kube.Client
+	mirrors kube.Mirrors
+	objects map[kube.ID]read[validation.Object]
+	lists   map[kube.ID]read[[]validation.Object]
+}
+
+type read[T any] struct {
+	value T
+	err   error
+}
+
+// View gives a view that reads Secrets and ConfigMaps live, as client.
+func (j *Judge) View(ctx context.Context, client kube.Client) *View {
+	v := &View{ctx: ctx, client: client, objects: map[kube.ID]read[validation.Object]{}, lists: map[kube.ID]read[[]validation.Object]{}}
+	if client.Name == "" { // the mirrors say nothing of a remote cluster
+		v.mirrors = j.Mirrors
+	}
+	return v
+}
+
+// Get implements validation.View.
+func (v *View) Get(id kube.ID) (validation.Object, error) {
+	if mirror := v.mirrors[id.Kind]; mirror != nil {
+		if o := mirror.Get(id.Namespace, id.Name); o != nil {
+			return o, nil
+		}
+		return nil, validation.ErrNotFound
+	}
+	r, done := v.objects[id]
+	if !done {
+		r.value, r.err = v.client.Get(v.ctx, kube.Ref{ID: id})
+		r.err = explain(id.String(), r.err)
+		v.objects[id] = r
+	}
+	return r.value, r.err
+}
+
+// List implements validation.View. One namespace's GitRepositories decide whether
+// a Secret is in use, and are read live, since one may be milliseconds old.
+func (v *View) List(kind kube.Kind, namespace string) ([]validation.Object, error) {
+	if mirror := v.mirrors[kind]; mirror != nil && (namespace == "" || kind != validation.GitRepository || v.client.User != "") {
+		return mirror.List(namespace), nil
+	}
+	id := kube.ID{Kind: kind, Namespace: namespace}
+	r, done := v.lists[id]
+	if !done {
+		if r.value, r.err = v.client.List(v.ctx, kind, namespace, ""); kube.Gone(r.err) {
+			r.err = nil
+		}
+		r.err = explain("the list of "+kind.Name+" objects", r.err)
+		v.lists[id] = r
+	}
+	return r.value, r.err
+}
+
+func explain(what string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case kube.Gone(err):
+		return validation.ErrNotFound
+	case apierrors.IsForbidden(err):
+		return &validation.UnknownError{Reason: fmt.Sprintf("%s may not be read: %v", what, err)}
+	}
+	return fmt.Errorf("reading %s: %w", what, err)
+}

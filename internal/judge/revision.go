@@ -1,0 +1,79 @@
+package judge
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// Revision judges the objects of a render before they are written, each in view of the others.
+type Revision struct {
+	judge   *Judge
+	live    *View
+	overlay func() validation.View
+}
+
+// Revision lays objects over a cluster, from which those in leaving are taken to be gone.
+func (j *Judge) Revision(ctx context.Context, client kube.Client, objects []kube.Manifest, leaving []kube.Ref) *Revision {
+	live := j.View(ctx, client)
+	return &Revision{j, live, sync.OnceValue(func() validation.View {
+		var neighbours []validation.Object
+		for _, m := range objects {
+			if j.Covers(m.Kind) || m.Kind == validation.ConfigMap {
+				neighbours = append(neighbours, m.Object())
+			}
+		}
+		gone := make(map[kube.ID]bool, len(leaving))
+		for _, ref := range leaving {
+			gone[ref.ID] = true
+		}
+		return validation.NewSet(neighbours, without{live, gone})
+	})}
+}
+
+// Faults gives the denials for one object. As at admission, a fault that the
+// live object has already is not among them. An error means that it could not be judged.
+func (r *Revision) Faults(m kube.Manifest) (validation.Findings, error) {
+	if !r.judge.Covers(m.Kind) {
+		return nil, nil
+	}
+	request := validation.Request{Object: m.Object(), View: r.overlay(), OldView: r.live}
+	result := r.judge.Evaluate(request)
+	if len(result.With(validation.Error)) > 0 {
+		// Read as the tenant: the mirror would tell them of an object that they may not see.
+		old, err := r.live.client.Get(r.live.ctx, m.Ref)
+		if err == nil {
+			request.Old = old
+			result = r.judge.Evaluate(request)
+		} else if !kube.Gone(err) {
+			return nil, err
+		}
+	}
+	for _, u := range result.Unchecked {
+		if u.Failed {
+			return nil, errors.New(u.Reason)
+		}
+	}
+	return result.With(validation.Error), nil
+}
+
+type without struct {
+	view validation.View
+	gone map[kube.ID]bool
+}
+
+func (w without) Get(id kube.ID) (validation.Object, error) {
+	if w.gone[id] {
+		return nil, validation.ErrNotFound
+	}
+	return w.view.Get(id)
+}
+
+func (w without) List(kind kube.Kind, namespace string) ([]validation.Object, error) {
+	objects, err := w.view.List(kind, namespace)
+	return slices.DeleteFunc(slices.Clone(objects), func(o validation.Object) bool { return w.gone[o.Ref()] }), err
+}

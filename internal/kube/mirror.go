@@ -1,0 +1,169 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// Mirror holds every object of one kind, whole. It keeps them undecoded, so that
+// one which Flux's types cannot read does not hide the rest. What it returns is
+// shared: copy before changing.
+type Mirror struct {
+	Kind    Kind
+	cluster *Cluster
+	objects table[validation.Object]
+
+	mu        sync.RWMutex // guards observers
+	observers []*observer
+}
+
+type observer struct {
+	notify func(id ID, before, after validation.Object)
+}
+
+// NewMirror follows a kind for as long as the cluster lives, in whichever version
+// is served. A kind that is not installed is empty until it is.
+func NewMirror(c *Cluster, kind Kind) *Mirror {
+	m := &Mirror{Kind: kind, cluster: c}
+	m.objects.keep, m.objects.changed = slim, m.changed
+	go wait.UntilWithContext(c.ctx, m.follow, 2*time.Second)
+	return m
+}
+
+func (m *Mirror) follow(ctx context.Context) {
+	gvk := Ref{ID: ID{Kind: m.Kind}}.GVK()
+	resource, err := m.cluster.Resource(ctx, gvk)
+	if meta.IsNoMatchError(err) {
+		_ = m.objects.Replace(nil, "") // it never fails
+	}
+	if err != nil {
+		return
+	}
+	client := m.cluster.dynamic.Resource(resource.GroupVersionResource)
+	m.objects.follow(ctx, m.Kind.Name, endpoint{
+		example: &unstructured.Unstructured{},
+		list:    func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return client.List(ctx, o) },
+		watch:   client.Watch,
+	}, apierrors.IsNotFound)
+	m.cluster.Forget(resource.GroupVersion().WithKind(m.Kind.Name))
+}
+
+// slim drops the bulk of an object's metadata, unless it is needed to tell a
+// timeout that the user wrote from the CRD's default.
+func slim(o metav1.Object) validation.Object {
+	u, ok := o.(*unstructured.Unstructured)
+	if !ok {
+		return nil
+	}
+	object := validation.Object(u.Object)
+	if timeout, _ := time.ParseDuration(object.String("spec.timeout")); timeout != time.Minute {
+		delete(object.Map("metadata"), "managedFields")
+		delete(object.Map("metadata.annotations"), "kubectl.kubernetes.io/last-applied-configuration")
+	}
+	return object
+}
+
+func (m *Mirror) changed(key types.NamespacedName, before, after validation.Object) {
+	id := ID{Kind: m.Kind, Namespace: key.Namespace, Name: key.Name}
+	m.mu.RLock()
+	observers := m.observers
+	m.mu.RUnlock()
+	for _, o := range observers {
+		o.notify(id, before, after)
+	}
+	m.cluster.bus.Publish(Topic{Cluster: m.cluster.Name, ID: id})
+}
+
+// Observe calls notify after each change, with nil for an absent side, until
+// ctx ends. Calls may overlap, and must not block.
+func (m *Mirror) Observe(ctx context.Context, notify func(id ID, before, after validation.Object)) {
+	o := &observer{notify}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.observers = append(slices.Clip(m.observers), o)
+	context.AfterFunc(ctx, func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.observers = slices.DeleteFunc(slices.Clone(m.observers), func(other *observer) bool { return other == o })
+	})
+}
+
+// Synced reports whether the kind has been listed once.
+func (m *Mirror) Synced() bool { return m.objects.synced.Load() }
+
+// Get gives one object, or nil.
+func (m *Mirror) Get(namespace, name string) validation.Object {
+	o, _ := m.objects.get(types.NamespacedName{Namespace: namespace, Name: name})
+	return o
+}
+
+// List gives the objects in a namespace, or in all for "", in no order.
+func (m *Mirror) List(namespace string) []validation.Object {
+	m.objects.mu.RLock()
+	defer m.objects.mu.RUnlock()
+	var objects []validation.Object
+	for key, r := range m.objects.rows {
+		if namespace == "" || key.Namespace == namespace {
+			objects = append(objects, r.value)
+		}
+	}
+	return objects
+}
+
+// Remember takes in an object that a write returned, ahead of the watch. The mirror keeps it.
+func (m *Mirror) Remember(o validation.Object) { m.objects.put(Unstructured(o), true) }
+
+// Refresh brings the objects that the mirror knows up to date, whatever state its watch is in.
+func (m *Mirror) Refresh(ctx context.Context) error {
+	objects, err := m.cluster.Client().List(ctx, m.Kind, "", "")
+	if err != nil {
+		return fmt.Errorf("listing every %s: %w", m.Kind.Name, err)
+	}
+	for _, o := range objects {
+		m.Remember(o)
+	}
+	return nil
+}
+
+// Mirrors is a mirror for each of several kinds.
+type Mirrors map[Kind]*Mirror
+
+// NewMirrors starts following the kinds.
+func NewMirrors(c *Cluster, kinds ...Kind) Mirrors {
+	mirrors := Mirrors{}
+	for _, kind := range kinds {
+		mirrors[kind] = NewMirror(c, kind)
+	}
+	return mirrors
+}
+
+// Synced reports whether every kind has been listed once.
+func (ms Mirrors) Synced() bool {
+	for _, m := range ms {
+		if !m.Synced() {
+			return false
+		}
+	}
+	return true
+}
+
+// Get gives one object, or nil.
+func (ms Mirrors) Get(id ID) validation.Object {
+	if m := ms[id.Kind]; m != nil {
+		return m.Get(id.Namespace, id.Name)
+	}
+	return nil
+}

@@ -1,0 +1,26 @@
+package kube
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
+)
+
+// WatchOne calls changed with each new state of one object, or nil once it is
+// gone, until ctx ends. It needs rights to that name alone.
+func WatchOne[T any, P interface {
+	*T
+	runtime.Object
+}](ctx context.Context, client cache.Getter, resource, namespace, name string, changed func(P),
+) {
+	source := cache.NewListWatchFromClient(client, resource, namespace, fields.OneTermEqualSelector("metadata.name", name))
+	t := &table[P]{
+		keep:    func(o metav1.Object) P { typed, _ := o.(P); return typed },
+		changed: func(_ types.NamespacedName, _, after P) { changed(after) },
+	}
+	go t.follow(ctx, resource, endpoint{P(new(T)), source.ListWithContext, source.WatchWithContext}, func(error) bool { return false })
+}

@@ -1,0 +1,155 @@
+// Package gitrepository keeps an artifact of the commit that each GitRepository selects.
+package gitrepository
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/penstock-dev/penstock/internal/artifact"
+	"github.com/penstock-dev/penstock/internal/engine"
+	"github.com/penstock-dev/penstock/internal/giturl"
+	"github.com/penstock-dev/penstock/internal/source"
+	"github.com/penstock-dev/penstock/internal/source/git"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+type run = engine.Run[*sourcev1.GitRepository]
+
+// memory is what the last verification covered.
+type memory struct{ verified verification }
+
+// New gives the controller.
+func New(env *engine.Env) engine.Controller {
+	return engine.New(env, engine.Kind[*sourcev1.GitRepository, memory]{
+		Kind: validation.GitRepository, Manager: "source-controller",
+		New:       func() *sourcev1.GitRepository { return &sourcev1.GitRepository{} },
+		Reconcile: reconcile, Finalize: engine.RemoveArtifacts[*sourcev1.GitRepository, memory],
+		FailureReason: sourcev1.GitOperationFailedReason, Interruptible: true,
+	})
+}
+
+func reconcile(ctx context.Context, r *run, m *memory) error {
+	if r.NewGeneration() {
+		r.Progress("building artifact")
+	}
+	includes, err := findIncludes(r)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := r.Fetching(ctx)
+	defer cancel()
+	return r.FetchFailed(sourcev1.GitOperationFailedReason, sync(ctx, r, m, includes))
+}
+
+func sync(ctx context.Context, r *run, m *memory, includes []include) error {
+	spec := r.Object.Spec
+	remote, err := remoteOf(ctx, r)
+	if err != nil {
+		return err
+	}
+	keys, err := trustedKeys(ctx, r)
+	if err != nil {
+		return err
+	}
+	session, err := remote.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	target, err := session.Resolve(spec.Reference)
+	if err != nil {
+		return err
+	}
+	wanted := verificationOf(spec.Verification, keys, target)
+	if current := r.Object.Status.Artifact; isCurrent(r.Object, target, includes) && m.verified == wanted && r.Store.Serves(engine.OwnerOf(r.ID), current) {
+		r.Stored(current, "")
+		return nil
+	}
+	checkout, err := session.Fetch(target)
+	if err != nil {
+		return err
+	}
+	if err := verify(r, checkout, keys); err != nil {
+		return err
+	}
+	m.verified = wanted
+	return store(ctx, r, checkout, includes)
+}
+
+func remoteOf(ctx context.Context, r *run) (git.Remote, error) {
+	spec := r.Object.Spec
+	remote := git.Remote{Hosts: r.Hosts, Limits: r.Store.Limits()}
+	provider := r.Object.GetProvider()
+	if provider != sourcev1.GitProviderGeneric && provider != sourcev1.GitProviderGitHub {
+		return remote, engine.Unsupported("spec.provider: "+provider, "cloud workload identity is not implemented, so use spec.secretRef")
+	}
+	if spec.ServiceAccountName != "" {
+		return remote, engine.Unsupported("spec.serviceAccountName", "cloud workload identity is not implemented, so use spec.secretRef")
+	}
+	var err error
+	if remote.URL, err = giturl.Parse(spec.URL); err != nil {
+		return remote, engine.Fail(sourcev1.URLInvalidReason, err)
+	}
+	secret, err := r.Secret(ctx, spec.SecretRef)
+	if err != nil {
+		return remote, &source.AuthError{Err: err}
+	}
+	remote.Credentials = git.CredentialsFromSecret(secret)
+	// Flux ignores a CA that is not PEM on this kind, so a repository that works there must here.
+	if _, err := source.TLSFromSecret(secret); errors.Is(err, source.ErrBadCA) {
+		delete(secret, "ca.crt")
+		delete(secret, "caFile")
+	}
+	if remote.Network, err = r.Network(ctx, secret, spec.ProxySecretRef); err != nil {
+		return remote, err
+	}
+	if provider == sourcev1.GitProviderGitHub {
+		remote.Credentials, err = git.GitHubAppLogin(ctx, secret, remote.Network)
+	} else if len(secret["githubAppID"]) > 0 {
+		err = engine.Fail(sourcev1.InvalidProviderConfigurationReason, errors.New("the Secret is for a GitHub App; set spec.provider: github"))
+	}
+	return remote, err
+}
+
+// isCurrent reports whether the recorded artifact was made from this commit, in this way.
+func isCurrent(o *sourcev1.GitRepository, target git.Target, includes []include) bool {
+	spec, status := o.Spec, o.Status
+	return status.Artifact.HasRevision(target.Revision) &&
+		equality.Semantic.DeepEqual(spec.Ignore, status.ObservedIgnore) &&
+		spec.RecurseSubmodules == status.ObservedRecurseSubmodules &&
+		slices.Equal(spec.SparseCheckout, status.ObservedSparseCheckout) &&
+		slices.Equal(spec.Include, status.ObservedInclude) &&
+		(spec.Verification == nil) == (status.SourceVerificationMode == nil) &&
+		slices.EqualFunc(includes, status.IncludedArtifacts, func(i include, a *meta.Artifact) bool { return a.HasDigest(i.source.Artifact.Digest) })
+}
+
+func store(ctx context.Context, r *run, checkout *git.Checkout, includes []include) error {
+	r.Phase("archive")
+	spec, status := r.Object.Spec, &r.Object.Status
+	tree, err := checkout.Files(ctx, git.Selection{Directories: spec.SparseCheckout, Submodules: spec.RecurseSubmodules})
+	if err != nil {
+		return err
+	}
+	included, err := graftIncludes(ctx, r, tree, includes)
+	if err != nil {
+		return err
+	}
+	if tree, err = tree.Without(artifact.NewIgnore(tree, spec.Ignore)); err != nil {
+		return err
+	}
+	stored, err := r.Store.PutTree(engine.OwnerOf(r.ID), checkout.Revision, tree)
+	if err != nil {
+		return engine.Fail(sourcev1.ArchiveOperationFailedReason, err)
+	}
+	status.Artifact, status.IncludedArtifacts = stored, included
+	status.ObservedIgnore, status.ObservedRecurseSubmodules = spec.Ignore, spec.RecurseSubmodules
+	status.ObservedInclude, status.ObservedSparseCheckout = spec.Include, spec.SparseCheckout
+	r.Stored(stored, fmt.Sprintf("stored artifact for commit '%s'", checkout.Subject()))
+	return nil
+}

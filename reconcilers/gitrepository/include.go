@@ -1,0 +1,68 @@
+package gitrepository
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/penstock-dev/penstock/internal/artifact"
+	"github.com/penstock-dev/penstock/internal/engine"
+	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// include is part of another GitRepository's artifact, to be copied into this one.
+type include struct {
+	source   engine.Source
+	from, to string
+}
+
+func findIncludes(r *run) ([]include, error) {
+	if includesItself(r, r.Raw, map[string]bool{}) {
+		return nil, fmt.Errorf("spec.include leads back to %q, so its artifact would never settle; remove one of the includes", r.ID.Name)
+	}
+	var includes []include
+	for _, spec := range r.Object.Spec.Include {
+		source, err := r.Source(kube.ID{Kind: validation.GitRepository, Namespace: r.ID.Namespace, Name: spec.GitRepositoryRef.Name})
+		if err != nil {
+			r.SetCondition(sourcev1.IncludeUnavailableCondition, metav1.ConditionTrue, "NoArtifact", err.Error())
+			return nil, err
+		}
+		includes = append(includes, include{source, artifact.Confine(spec.GetFromPath()), artifact.Confine(spec.GetToPath())})
+	}
+	r.DeleteCondition(sourcev1.IncludeUnavailableCondition)
+	return includes, nil
+}
+
+func includesItself(r *run, from validation.Object, seen map[string]bool) bool {
+	for _, entry := range from.Maps("spec.include") {
+		name := entry.String("repository.name")
+		if name == r.ID.Name {
+			return true
+		}
+		if !seen[name] {
+			if seen[name] = true; includesItself(r, r.Judge.Mirrors[validation.GitRepository].Get(r.ID.Namespace, name), seen) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func graftIncludes(ctx context.Context, r *run, tree *artifact.Tree, includes []include) ([]*meta.Artifact, error) {
+	var used []*meta.Artifact
+	for _, i := range includes {
+		files, err := r.Files(ctx, i.source)
+		if err != nil {
+			return nil, err
+		}
+		if err := tree.Graft(files, i.from, i.to); err != nil {
+			return nil, engine.Fail("CopyFailure", fmt.Errorf("including %s: %w; check fromPath and toPath", i.source.ID, err))
+		}
+		used = append(used, i.source.Artifact)
+	}
+	return used, nil
+}

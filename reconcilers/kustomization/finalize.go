@@ -1,0 +1,69 @@
+package kustomization
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"github.com/fluxcd/pkg/apis/meta"
+
+	"github.com/penstock-dev/penstock/internal/engine"
+	"github.com/penstock-dev/penstock/internal/kube"
+)
+
+// prunesOnDeletion reports whether deleting a Kustomization deletes its objects.
+func prunesOnDeletion(k *kustomizev1.Kustomization) bool {
+	policy := k.GetDeletionPolicy()
+	return !k.Spec.Suspend && policy != kustomizev1.DeletionPolicyOrphan && (policy != kustomizev1.DeletionPolicyMirrorPrune || k.Spec.Prune)
+}
+
+func (p *pass) finalize(ctx context.Context) error {
+	p.renders.forget(p.ID)
+	objects := readInventory(p.Object.Status.Inventory).without(nil)
+	if len(objects) == 0 || !prunesOnDeletion(p.Object) {
+		return nil
+	}
+	p.EventMetadata = map[string]string{"revision": p.Object.Status.LastAppliedRevision}
+	var outcome pruned
+	var err error
+	if p.client, err = p.Target(ctx, p.Object.Spec.KubeConfig); err == nil {
+		// A rename is a deletion and a creation, and its objects move like any others.
+		p.source, _ = p.Source(sourceOf(p.Raw))
+		outcome, err = p.prune(ctx, objects, false)
+	}
+	if err != nil && p.accountIsGone(ctx) {
+		p.Warn(meta.PruneFailedReason, fmt.Sprintf("the service account is gone, so these objects were left: %v", objects))
+		return nil
+	} else if err != nil {
+		return engine.Fail(meta.PruneFailedReason, fmt.Errorf("%w\nTo delete the Kustomization and leave its objects, set spec.suspend", err))
+	}
+	awaited := outcome.remaining
+	if p.Object.GetDeletionPolicy() == kustomizev1.DeletionPolicyWaitForTermination {
+		awaited = append(awaited, slices.DeleteFunc(outcome.deleted, func(ref kube.Ref) bool {
+			p.Follow(ctx, p.client.Cluster, ref)
+			_, err := p.client.GetMetadata(ctx, ref)
+			return kube.Gone(err)
+		})...)
+	}
+	if len(awaited) == 0 {
+		return nil
+	}
+	if until := p.Object.DeletionTimestamp.Add(p.timeout); time.Now().Before(until) {
+		return &engine.Waiting{Message: fmt.Sprintf("Waiting for %s to be deleted or adopted", awaited[0]), Until: until}
+	}
+	p.Warn(meta.PruneFailedReason, fmt.Sprintf("after %s these objects were neither gone nor adopted, and were left: %v", p.timeout, awaited))
+	return nil
+}
+
+// accountIsGone is the one read that the account cannot make for itself. Without
+// it, deleting a tenant's namespace would never finish.
+func (p *pass) accountIsGone(ctx context.Context) bool {
+	name := p.ServiceAccount(p.Raw)
+	if name == "" {
+		return false
+	}
+	_, err := p.Cluster.Client().GetMetadata(ctx, kube.NewRef("v1", "ServiceAccount", p.ID.Namespace, name))
+	return kube.Gone(err)
+}

@@ -1,0 +1,148 @@
+package kustomization
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/penstock-dev/penstock/internal/apply"
+	"github.com/penstock-dev/penstock/internal/engine"
+	"github.com/penstock-dev/penstock/internal/health"
+	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/internal/redact"
+)
+
+// failedGrace is how long an object may report failure before that fails the run.
+// The same commit may be about to mend it.
+const failedGrace = 3 * time.Second
+
+// healthWatch is an applied revision whose objects are not all healthy yet.
+type healthWatch struct {
+	digest, identity string
+	targets          []health.Target
+	started, applied time.Time
+	phases           string
+	// routine keeps the Ready condition as it is while waiting.
+	routine bool
+	// failed is when the wait was given up. The objects are still followed.
+	failed time.Time
+}
+
+// continues reports whether a run need only look at health again.
+func (w *healthWatch) continues(p *pass) bool {
+	if w == nil || w.digest != p.rendered.Digest || w.identity != p.client.Identity() {
+		return false
+	}
+	// After a failure, a retry applies again; so does a wake-up once one is due.
+	return w.failed.IsZero() || !p.Woken.IsZero() && time.Since(w.failed) < p.Object.GetRetryInterval()
+}
+
+func (p *pass) newHealthWatch(changes []apply.Change) *healthWatch {
+	ready := engine.Condition(p.Raw, meta.ReadyCondition)
+	w := &healthWatch{
+		digest: p.rendered.Digest, identity: p.client.Identity(), started: p.Started, applied: time.Now(), phases: p.Phases(),
+		routine: !p.fresh && (ready.String("status") == "True" || ready.String("reason") == meta.HealthCheckFailedReason),
+	}
+	add := func(target health.Target) {
+		if target.ID != p.ID || p.client.Name != "" { // it cannot wait for itself
+			w.targets = append(w.targets, target)
+		}
+	}
+	if !p.Object.Spec.Wait {
+		for _, check := range p.Object.Spec.HealthChecks {
+			add(health.Target{Ref: kube.NewRef(cmp.Or(check.APIVersion, "apps/v1"), check.Kind, check.Namespace, check.Name)})
+		}
+		return w
+	}
+	for i, change := range changes {
+		if change.Action != apply.Skipped {
+			expires := change.Kind.Name == "Job" && bytes.Contains(p.rendered.Objects[i].JSON, []byte(`"ttlSecondsAfterFinished"`))
+			add(health.Target{Ref: change.Ref, Live: change.Live, Exists: true, MayVanish: expires})
+		}
+	}
+	return w
+}
+
+// checkHealth ends the run: as Ready, as failed, or waiting for the objects' watches.
+func (p *pass) checkHealth(ctx context.Context, rules health.Rules) error {
+	w := p.memory.watch
+	problems, err := p.assess(ctx, rules, w)
+	if err != nil {
+		p.memory.watch = nil
+		return engine.Fail(meta.HealthCheckFailedReason, err)
+	}
+	if len(problems) == 0 {
+		p.succeed(w)
+		return nil
+	}
+	until, cause := w.started.Add(p.timeout), "timeout waiting for"
+	if early := w.applied.Add(failedGrace); problems.Failed() && early.Before(until) {
+		until, cause = early, "failed early due to stalled resources"
+	}
+	if w.failed.IsZero() && time.Now().Before(until) {
+		message := fmt.Sprintf("Running health checks for revision %s with a timeout of %s; waiting for %s", p.source.Artifact.Revision, p.timeout, problems[0].Ref)
+		if !w.routine {
+			p.SetCondition(meta.HealthyCondition, metav1.ConditionUnknown, meta.ProgressingReason, message)
+		}
+		return &engine.Waiting{Message: message, Until: until, Routine: w.routine}
+	}
+	message := redact.Text(fmt.Sprintf("health check failed: %s: %s", cause, problems), p.rendered.Sensitive)
+	failure := engine.Fail(meta.HealthCheckFailedReason, errors.New(message))
+	p.SetCondition(meta.HealthyCondition, metav1.ConditionFalse, meta.HealthCheckFailedReason, message)
+	if w.failed.IsZero() {
+		w.failed = time.Now()
+		p.record(failure, w.started)
+	}
+	return failure
+}
+
+func (p *pass) assess(ctx context.Context, rules health.Rules, w *healthWatch) (health.Problems, error) {
+	if len(w.targets) == 0 {
+		return nil, nil
+	}
+	p.Phase("health")
+	if p.memory.health == nil || p.memory.healthIdentity != w.identity {
+		p.memory.health, p.memory.healthIdentity = health.Memory{}, w.identity
+	}
+	checker := health.Checker{
+		Client: p.client, Rules: rules, Memory: p.memory.health,
+		Follow: func(ref kube.Ref) *kube.Watch { return p.Follow(ctx, p.client.Cluster, ref) },
+	}
+	if since := p.since; !since.IsZero() {
+		checker.Current = func(watch *kube.Watch, id kube.ID) (uint64, bool) {
+			census, err := apply.Census(ctx, watch, since)
+			return census.Stamp(id).Version, err == nil
+		}
+	}
+	problems, err := checker.Check(ctx, w.targets)
+	for i := range w.targets {
+		w.targets[i].Live = nil
+	}
+	return problems, err
+}
+
+func (p *pass) succeed(w *healthWatch) {
+	status, revision := &p.Object.Status, p.source.Artifact.Revision
+	switch wasHealthy := engine.Holds(p.Raw, meta.HealthyCondition); {
+	case len(w.targets) == 0:
+		p.DeleteCondition(meta.HealthyCondition)
+	case !wasHealthy || !w.routine:
+		p.SetCondition(meta.HealthyCondition, metav1.ConditionTrue, meta.SucceededReason,
+			fmt.Sprintf("Health check passed in %s", time.Since(w.applied).Round(time.Millisecond)))
+	}
+	message := "Applied revision: " + revision
+	// Alerts hear of an end to waiting or failing. A run that changed nothing is silent.
+	if waited := w.started.Before(p.Started) && !w.routine; waited || engine.Holds(p.Raw, meta.StalledCondition) {
+		p.Event(meta.ReconciliationSucceededReason, message)
+	}
+	status.LastAppliedRevision, status.LastAppliedOriginRevision = revision, p.originRevision()
+	p.record(nil, w.started)
+	p.Succeed(meta.ReconciliationSucceededReason, message)
+	p.memory.watch = nil
+}

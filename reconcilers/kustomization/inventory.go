@@ -1,0 +1,63 @@
+package kustomization
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/cli-utils/pkg/object"
+
+	"github.com/penstock-dev/penstock/internal/kube"
+)
+
+// inventory is the objects that a Kustomization may own, with the API version of each.
+type inventory map[kube.ID]string
+
+func readInventory(stored *kustomizev1.ResourceInventory) inventory {
+	inv := inventory{}
+	if stored == nil {
+		return inv
+	}
+	for _, entry := range stored.Entries {
+		if id, err := object.ParseObjMetadata(entry.ID); err == nil {
+			inv[kube.ID{Kind: kube.Kind{Group: id.GroupKind.Group, Name: id.GroupKind.Kind}, Namespace: id.Namespace, Name: id.Name}] = entry.Version
+		}
+	}
+	return inv
+}
+
+// add reports whether any of the objects was new.
+func (inv inventory) add(refs ...kube.Ref) (grew bool) {
+	before := len(inv)
+	for _, ref := range refs {
+		inv[ref.ID] = ref.Version
+	}
+	return len(inv) > before
+}
+
+// without gives the objects that are not among refs.
+func (inv inventory) without(refs []kube.Ref) []kube.Ref {
+	rest := maps.Clone(inv)
+	for _, ref := range refs {
+		delete(rest, ref.ID)
+	}
+	var left []kube.Ref
+	for id, version := range rest {
+		left = append(left, kube.Ref{ID: id, Version: version})
+	}
+	slices.SortFunc(left, func(a, b kube.Ref) int { return strings.Compare(a.String(), b.String()) })
+	return left
+}
+
+// stored gives Flux's form.
+func (inv inventory) stored() *kustomizev1.ResourceInventory {
+	entries := make([]kustomizev1.ResourceRef, 0, len(inv))
+	for id, version := range inv {
+		metadata := object.ObjMetadata{Namespace: id.Namespace, Name: id.Name, GroupKind: schema.GroupKind{Group: id.Kind.Group, Kind: id.Kind.Name}}
+		entries = append(entries, kustomizev1.ResourceRef{ID: metadata.String(), Version: version})
+	}
+	slices.SortFunc(entries, func(a, b kustomizev1.ResourceRef) int { return strings.Compare(a.ID, b.ID) })
+	return &kustomizev1.ResourceInventory{Entries: entries}
+}

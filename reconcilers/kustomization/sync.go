@@ -1,0 +1,79 @@
+package kustomization
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+
+	"github.com/penstock-dev/penstock/internal/apply"
+	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/internal/redact"
+)
+
+// sync gates, applies and prunes. The stored inventory always covers what exists:
+// it grows before a write, and shrinks only after a delete.
+func (p *pass) sync(ctx context.Context) ([]apply.Change, error) {
+	p.Phase("plan")
+	objects, status := p.rendered.Objects, &p.Object.Status
+	refs, err := apply.Identify(ctx, p.client.Cluster, objects)
+	if err != nil {
+		return nil, err
+	}
+	owned := readInventory(status.Inventory)
+	stale := owned.without(refs)
+	var leaving []kube.Ref
+	if p.Object.Spec.Prune {
+		leaving = stale
+	}
+	manifests := make([]kube.Manifest, len(objects))
+	for i, o := range objects {
+		manifests[i] = o.Manifest
+	}
+	set := apply.Set{
+		Client: p.client, Objects: objects, Force: p.Object.Spec.Force, Memory: &p.memory.applied, Since: p.memory.since,
+		Sensitive: p.rendered.Sensitive, Judge: p.Judge.Revision(ctx, p.client, manifests, leaving).Faults, Phase: p.Phase,
+		Record: func(ctx context.Context, refs []kube.Ref) error {
+			if !owned.add(refs...) {
+				return nil
+			}
+			status.Inventory = owned.stored()
+			return p.Save(ctx)
+		},
+	}
+	changes, err := set.Apply(ctx)
+	p.announce(changes)
+	if err != nil {
+		return nil, err
+	}
+	// From here on the watches are trusted, until something new is asked.
+	p.since, p.memory.since = p.memory.since, time.Time{}
+	p.warnOfDroppedFields(changes)
+
+	kept := inventory{}
+	kept.add(refs...)
+	remaining, err := p.pruneStale(ctx, leaving)
+	kept.add(remaining...)
+	status.Inventory = kept.stored()
+	return changes, err
+}
+
+func (p *pass) announce(changes []apply.Change) {
+	if summary := apply.Summary(changes); summary != "" {
+		p.Event(meta.ProgressingReason, summary)
+	}
+}
+
+func (p *pass) warnOfDroppedFields(changes []apply.Change) {
+	var lines []string
+	for i, o := range p.rendered.Objects {
+		if len(o.Dropped) > 0 && changes[i].Live != nil {
+			lines = append(lines, fmt.Sprintf("%s: dropped the unknown field %s; correct or remove it", o.Ref, strings.Join(o.Dropped, ", ")))
+		}
+	}
+	if len(lines) > 0 {
+		p.Warn("UnknownField", redact.Text(strings.Join(lines, "\n"), p.rendered.Sensitive))
+	}
+}
