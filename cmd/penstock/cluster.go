@@ -1,0 +1,42 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/penstock-dev/penstock/internal/kube"
+)
+
+// clusterFlags choose a cluster, as kubectl's do.
+type clusterFlags struct{ kubeconfig, context string }
+
+func (c *clusterFlags) bind(flags *pflag.FlagSet) {
+	flags.StringVar(&c.kubeconfig, "kubeconfig", "", "path of the kubeconfig (default: $KUBECONFIG, ~/.kube/config, or the pod's account)")
+	flags.StringVar(&c.context, "context", "", "kubeconfig context to use")
+}
+
+func (c *clusterFlags) config() (*rest.Config, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = c.kubeconfig
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: c.context}).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no cluster is configured; pass --kubeconfig, or set KUBECONFIG")
+	} else if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	return config, nil
+}
+
+func (c *clusterFlags) client(ctx context.Context) (kube.Client, error) {
+	config, err := c.config()
+	if err != nil {
+		return kube.Client{}, err
+	}
+	cluster, err := kube.Connect(ctx, config, &kube.Bus{})
+	return cluster.Client(), err
+}

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/penstock-dev/penstock/internal/server"
+)
+
+func init() { commands = append(commands, runCommand) }
+
+func runCommand() *cobra.Command {
+	var (
+		cluster                         clusterFlags
+		selector, logLevel, logEncoding string
+	)
+	o := server.DefaultOptions()
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Serve the webhooks and, in full mode, reconcile",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if err := startLogs(logLevel, logEncoding); err != nil {
+				return err
+			}
+			if o.Selector, err = labels.Parse(selector); err != nil {
+				return fmt.Errorf("--watch-label-selector: %w", err)
+			}
+			if o.Concurrency < 1 || o.PerHost < 1 || o.Artifacts.Files < 1 {
+				return errors.New("--concurrent, --concurrent-per-host and --max-artifact-files must be at least 1")
+			}
+			config, err := cluster.config()
+			if err != nil {
+				return err
+			}
+			return server.Run(cmd.Context(), config, o)
+		},
+	}
+	flags := cmd.Flags()
+	cluster.bind(flags)
+	flags.Var(&o.Mode, "mode", "full reconciles too; gate only serves the webhooks")
+	flags.StringVarP(&o.Namespace, "namespace", "n", cmp.Or(os.Getenv("POD_NAMESPACE"), o.Namespace), "namespace of Penstock's lease and CA")
+	flags.StringVar(&o.WebhookAddr, "webhook-addr", o.WebhookAddr, "address of the webhooks")
+	flags.StringVar(&o.HealthAddr, "health-addr", o.HealthAddr, "address of /healthz and /readyz")
+	flags.StringVar(&o.MetricsAddr, "metrics-addr", o.MetricsAddr, "address of /metrics, or 0 for none")
+	flags.StringVar(&o.CertDir, "cert-dir", "", "directory with a mounted tls.crt and tls.key, in place of Penstock's own CA")
+	flags.StringSliceVar(&o.SetManagers, "set-managers", o.SetManagers, "field managers that apply sets of objects one at a time")
+	flags.StringVar(&logLevel, "log-level", "info", "debug, info or error")
+	flags.StringVar(&logEncoding, "log-encoding", "json", "json or console")
+	flags.BoolVar(&o.Pprof, "pprof", false, "serve /debug/pprof on the metrics address")
+	flags.StringVar(&selector, "watch-label-selector", "", "reconcile only the objects with these labels")
+	bindReconcilerFlags(flags, &o)
+	return cmd
+}
+
+func bindReconcilerFlags(flags *pflag.FlagSet, o *server.Options) {
+	flags.StringVar(&o.StorageAddr, "storage-addr", o.StorageAddr, "address of the artifact server")
+	flags.StringVar(&o.StorageAdvAddr, "storage-adv-addr", "", "host in artifact URLs (default: this replica's own address)")
+	flags.StringVar(&o.StoragePath, "storage-path", o.StoragePath, "directory of the artifact cache")
+	flags.StringVar(&o.EventsAddr, "events-addr", "", "URL of Flux's notification-controller")
+	flags.DurationVar(&o.DrainTimeout, "drain-timeout", o.DrainTimeout, "how long runs under way may take to finish at shutdown")
+	flags.IntVar(&o.Concurrency, "concurrent", o.Concurrency, "busy runs for each kind")
+	flags.IntVar(&o.PerHost, "concurrent-per-host", o.PerHost, "operations at once against one remote host and port")
+
+	flags.StringVar(&o.DefaultServiceAccount, "default-service-account", "", "account to impersonate for objects that name none")
+	flags.BoolVar(&o.NoCrossNamespaceRefs, "no-cross-namespace-refs", false, "refuse references to sources in other namespaces")
+	flags.BoolVar(&o.NoRemoteBases, "no-remote-bases", false, "refuse URLs in kustomization files")
+	flags.BoolVar(&o.InsecureKubeconfig, "insecure-kubeconfig-tls", false, "let a kubeconfig in a Secret skip TLS verification")
+	flags.BoolVar(&o.SOPS.ControllerCredentials, "sops-controller-credentials", false, "let SOPS files use the controller's own KMS and Vault credentials")
+	flags.StringSliceVar(&o.SOPS.VaultAddresses, "sops-vault-address", nil, "Vault servers that SOPS files may name")
+
+	flags.Var((*byteSize)(&o.Artifacts.Download), "max-download-size", "most bytes fetched for one artifact")
+	flags.Var((*byteSize)(&o.Artifacts.Expanded), "max-artifact-size", "most bytes in one artifact's files")
+	flags.IntVar(&o.Artifacts.Files, "max-artifact-files", o.Artifacts.Files, "most files and directories in one artifact")
+	flags.Var((*byteSize)(&o.Workers.Memory), "render-memory", "most memory for one render")
+	flags.DurationVar(&o.Workers.Timeout, "render-timeout", o.Workers.Timeout, "most time for one render")
+}
+
+// byteSize is a flag such as 512Mi.
+type byteSize int64
+
+func (b *byteSize) String() string {
+	return resource.NewQuantity(int64(*b), resource.BinarySI).String()
+}
+func (*byteSize) Type() string { return "size" }
+
+func (b *byteSize) Set(text string) error {
+	quantity, err := resource.ParseQuantity(text)
+	if err != nil || quantity.Value() < 1 {
+		return errors.New("write a size such as 512Mi")
+	}
+	*b = byteSize(quantity.Value())
+	return nil
+}

@@ -1,0 +1,56 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: penstock
+  namespace: penstock-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: penstock
+rules:
+  # The neighbours that rules consult.
+  - apiGroups: [source.toolkit.fluxcd.io, kustomize.toolkit.fluxcd.io, helm.toolkit.fluxcd.io]
+    resources: [gitrepositories, ocirepositories, helmrepositories, helmcharts, buckets, externalartifacts, kustomizations, helmreleases]
+    verbs: [get, list, watch]
+  # Read by name when a spec refers to one, and never listed.
+  - apiGroups: [""]
+    resources: [secrets, configmaps]
+    verbs: [get]
+  # The CA bundle.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [penstock]
+    verbs: [get, list, watch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: penstock
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: penstock}
+subjects:
+  - {kind: ServiceAccount, name: penstock, namespace: penstock-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: penstock
+  namespace: penstock-system
+rules:
+  # The CA. A create cannot be limited by name.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [penstock-ca]
+    verbs: [get, list, watch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: penstock
+  namespace: penstock-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: penstock}
+subjects:
+  - {kind: ServiceAccount, name: penstock, namespace: penstock-system}

@@ -1,0 +1,47 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: penstock
+webhooks:
+  # Keep this one first: Penstock reads its failurePolicy, and `install --failure-policy` sets it.
+  - name: flux.penstock.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: penstock, namespace: penstock-system, path: /validate/flux}
+    rules:
+      - apiGroups: [source.toolkit.fluxcd.io, kustomize.toolkit.fluxcd.io, helm.toolkit.fluxcd.io]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources: [gitrepositories, ocirepositories, helmrepositories, helmcharts, buckets, kustomizations, helmreleases]
+    # The API server evaluates this itself, so finalizers, annotations and
+    # suspension go through with every replica down.
+    matchConditions:
+      - name: spec-changes-beyond-suspending
+        expression: >-
+          oldObject == null || has(object.spec) != has(oldObject.spec) ||
+          has(object.spec) && object.spec != oldObject.spec && !(
+            has(object.spec.suspend) && object.spec.suspend == true &&
+            object.spec.all(k, k == 'suspend' || k in oldObject.spec && object.spec[k] == oldObject.spec[k]) &&
+            oldObject.spec.all(k, k in object.spec))
+  - name: secrets.penstock.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: penstock, namespace: penstock-system, path: /validate/secrets}
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [secrets]
+    matchConditions:
+      - name: has-or-had-ssh-keys
+        expression: >-
+          has(object.data) && ('identity' in object.data || 'known_hosts' in object.data) ||
+          oldObject != null && has(oldObject.data) && ('identity' in oldObject.data || 'known_hosts' in oldObject.data)
+      - name: data-changes
+        expression: oldObject == null || !has(object.data) || !has(oldObject.data) || object.data != oldObject.data

@@ -1,0 +1,181 @@
+// Package leader elects the replica that reconciles. Losing the lease ends a
+// term, not the process, so the webhook goes on serving.
+package leader
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/leaderelection"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+)
+
+const (
+	leaseDuration = 15 * time.Second
+	// renewDeadline is how long after a renewal writes may start. The rest of the lease is for them to land.
+	renewDeadline = 10 * time.Second
+	retryPeriod   = time.Second
+)
+
+var leading = prometheus.NewGauge(prometheus.GaugeOpts{Name: "penstock_leader", Help: "1 while this replica leads."})
+
+func init() { metrics.Registry.MustRegister(leading) }
+
+// Election is one replica's part in electing a leader.
+type Election struct {
+	lock    resourcelock.Interface
+	renewed atomic.Pointer[time.Time]
+	holder  atomic.Pointer[string]
+}
+
+// New joins the election for a Lease. address is where peers reach this replica's artifacts.
+func New(client kubernetes.Interface, namespace, name, address string) *Election {
+	host, _ := os.Hostname()
+	return &Election{lock: &resourcelock.LeaseLock{
+		LeaseMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Client: client.CoordinationV1(),
+		LockConfig: resourcelock.ResourceLockConfig{Identity: fmt.Sprintf("%s_%s@%s", host, rand.String(8), address)},
+	}}
+}
+
+// Peer gives the leader's artifact address, or "" if this replica leads or none does.
+func (e *Election) Peer() string {
+	holder := e.holder.Load()
+	if holder == nil || *holder == e.lock.Identity() {
+		return ""
+	}
+	_, address, _ := strings.Cut(*holder, "@")
+	return address
+}
+
+// Run calls lead for each term, with a context that ends when the lease is lost.
+// When stop closes, lead should finish its work and return; the lease is then released.
+func (e *Election) Run(ctx context.Context, stop <-chan struct{}, lead func(context.Context)) error {
+	for {
+		if err := e.term(ctx, stop, lead); err != nil {
+			return err
+		}
+		select {
+		case <-stop:
+			return nil
+		case <-ctx.Done():
+			return nil
+		default:
+		}
+	}
+}
+
+func (e *Election) term(ctx context.Context, stop <-chan struct{}, lead func(context.Context)) error {
+	won := make(chan context.Context, 1)
+	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
+		Lock: recorder{e.lock, e}, LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: retryPeriod, ReleaseOnCancel: true,
+		Callbacks: leaderelection.LeaderCallbacks{OnStartedLeading: func(ctx context.Context) { won <- ctx }, OnStoppedLeading: func() {}},
+	})
+	if err != nil {
+		return fmt.Errorf("setting up the election: %w", err)
+	}
+	ctx, resign := context.WithCancel(ctx)
+	var campaign sync.WaitGroup
+	defer campaign.Wait()
+	defer resign()
+	campaign.Go(func() { elector.Run(ctx) })
+	select {
+	case <-stop:
+	case <-ctx.Done():
+	case term := <-won:
+		term, end := context.WithCancel(term)
+		defer end()
+		go e.endOnLapse(term, end)
+		leading.Set(1)
+		defer leading.Set(0)
+		lead(term)
+	}
+	return nil
+}
+
+// endOnLapse ends a term as soon as the lease is in doubt. The elector would go on trying for a while.
+func (e *Election) endOnLapse(term context.Context, end context.CancelFunc) {
+	defer end()
+	for e.valid() {
+		select {
+		case <-term.Done():
+			return
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
+
+func (e *Election) valid() bool {
+	renewed := e.renewed.Load()
+	return renewed != nil && time.Since(*renewed) < renewDeadline
+}
+
+// ErrNotLeading is a write that was stopped before it left the process.
+var ErrNotLeading = errors.New("this replica does not hold the lease")
+
+// Fence wraps a transport so that only reads pass without a fresh lease. It is
+// checked on each request, so a process that wakes from a pause writes nothing.
+func (e *Election) Fence(next http.RoundTripper) http.RoundTripper { return fence{e, next} }
+
+type fence struct {
+	election *Election
+	next     http.RoundTripper
+}
+
+func (f fence) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.Method != http.MethodGet && !f.election.valid() {
+		if request.Body != nil {
+			_ = request.Body.Close()
+		}
+		return nil, ErrNotLeading
+	}
+	return f.next.RoundTrip(request)
+}
+
+// recorder notes who holds the lease, and when this replica last renewed it.
+type recorder struct {
+	resourcelock.Interface
+
+	election *Election
+}
+
+func (r recorder) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
+	record, raw, err := r.Interface.Get(ctx)
+	if err == nil {
+		r.election.holder.Store(new(record.HolderIdentity))
+	}
+	return record, raw, err
+}
+
+func (r recorder) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return r.write(ctx, record, r.Interface.Create)
+}
+
+func (r recorder) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return r.write(ctx, record, r.Interface.Update)
+}
+
+func (r recorder) write(ctx context.Context, record resourcelock.LeaderElectionRecord, send func(context.Context, resourcelock.LeaderElectionRecord) error) error {
+	sent, ours := time.Now(), record.HolderIdentity == r.Identity()
+	if !ours {
+		r.election.renewed.Store(nil)
+	}
+	err := send(ctx, record)
+	if err == nil {
+		if r.election.holder.Store(&record.HolderIdentity); ours {
+			r.election.renewed.Store(&sent)
+		}
+	}
+	return err
+}

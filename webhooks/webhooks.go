@@ -1,0 +1,87 @@
+// Package webhooks turns admission requests into verdicts.
+package webhooks
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/penstock-dev/penstock/internal/judge"
+	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// deadline is below the webhook configuration's timeoutSeconds, so that the answer is ours.
+const deadline = 8 * time.Second
+
+// Gate judges admission requests.
+type Gate struct {
+	Judge  *judge.Judge
+	Client kube.Client
+	// SetManagers are the field managers that apply sets of objects one at a time.
+	SetManagers []string
+	// FailsOpen reports whether Flux objects are to be admitted when they cannot be judged.
+	FailsOpen func() bool
+}
+
+// Handler serves the paths that the webhook configuration names.
+func (g *Gate) Handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("POST /validate/", &admission.Webhook{Handler: admission.HandlerFunc(g.admit)})
+	return mux
+}
+
+func (g *Gate) admit(ctx context.Context, req admission.Request) admission.Response {
+	started := time.Now()
+	ctx, cancel := context.WithTimeout(ctx, deadline)
+	defer cancel()
+	result, err := g.evaluate(ctx, req)
+	response := verdict(result)
+	// An error from a webhook denies whatever the failure policy says, so apply the policy here.
+	if err != nil && response.Allowed {
+		if req.Kind.Kind != validation.Secret.Name && !g.FailsOpen() {
+			response = deny(fmt.Sprintf("Penstock could not judge this object, and fails closed; try again: %v", err))
+		} else if len(result.Unchecked) == 0 {
+			response.Warnings = append(response.Warnings, warning("not checked: "+err.Error()))
+		}
+	}
+	observe(req.Kind.Kind, response.Allowed, time.Since(started))
+	return response
+}
+
+func (g *Gate) evaluate(ctx context.Context, req admission.Request) (result validation.Result, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			log.Log.Error(nil, "panic in a rule", "panic", p, "stack", string(debug.Stack()))
+			err = errors.New("internal error")
+		}
+	}()
+	request := validation.Request{View: g.Judge.View(ctx, g.Client), Defaulted: true, DryRun: req.DryRun != nil && *req.DryRun}
+	if request.Object, err = kube.Decode(req.Object.Raw); err != nil {
+		return result, fmt.Errorf("decoding the object: %w", err)
+	}
+	if len(req.OldObject.Raw) > 0 {
+		if request.Old, err = kube.Decode(req.OldObject.Raw); err != nil {
+			return result, fmt.Errorf("decoding the stored object: %w", err)
+		}
+	}
+	var options struct {
+		FieldManager string `json:"fieldManager"`
+	}
+	request.PartOfSet = json.Unmarshal(req.Options.Raw, &options) == nil && slices.Contains(g.SetManagers, options.FieldManager)
+	result = g.Judge.Evaluate(request)
+	for _, u := range result.Unchecked {
+		if u.Failed {
+			return result, errors.New(u.Reason)
+		}
+	}
+	return result, nil
+}
