@@ -3,12 +3,13 @@
 build:
 	go build -o bin/penstock ./cmd/penstock
 
-# One package at a time: several of them start a control plane.
+# One package at a time, since several start a control plane. Uncached, since
+# go test cannot see that they depend on the binary that they build.
 test:
-	go test -p 1 -timeout 40m ./...
+	go test -count=1 -p 1 -timeout 40m ./...
 
 race:
-	go test -race -p 1 -timeout 60m ./...
+	go test -race -count=1 -p 1 -timeout 60m ./...
 
 generate:
 	go generate ./...

@@ -1,0 +1,254 @@
+package rig
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/penstock-dev/penstock/internal/engine"
+	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/internal/manifest"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// Ref names an object of a common kind, or of one written as GROUP/VERSION/KIND.
+func Ref(kind, namespace, name string) kube.Ref {
+	apiVersion := "v1"
+	switch at := strings.LastIndex(kind, "/"); {
+	case at >= 0:
+		apiVersion, kind = kind[:at], kind[at+1:]
+	case kind == "Kustomization":
+		apiVersion = validation.KustomizeGroup + "/v1"
+	case kind == "HelmRelease":
+		apiVersion = validation.HelmGroup + "/v2"
+	case strings.HasSuffix(kind, "Repository"), kind == "HelmChart", kind == "Bucket", kind == "ExternalArtifact":
+		apiVersion = validation.SourceGroup + "/v1"
+	case kind == "Deployment", kind == "StatefulSet":
+		apiVersion = "apps/v1"
+	case kind == "Job":
+		apiVersion = "batch/v1"
+	}
+	return kube.NewRef(apiVersion, kind, namespace, name)
+}
+
+// Parse reads YAML documents, and puts those that name no namespace in the given one.
+func Parse(t T, namespace, yaml string) []validation.Object {
+	t.Helper()
+	documents, err := manifest.Parse([]byte(yaml))
+	Must(t, err)
+	objects := make([]validation.Object, len(documents))
+	for i, document := range documents {
+		if objects[i] = document.Object; namespace != "" && objects[i].Namespace() == "" {
+			objects[i].Map("metadata")["namespace"] = namespace
+		}
+	}
+	return objects
+}
+
+// Apply writes YAML documents with server-side apply, and gives the last one's Ref.
+func (c *Cluster) Apply(t T, namespace, yaml string) (last kube.Ref) {
+	t.Helper()
+	for _, o := range Parse(t, namespace, yaml) {
+		m, err := kube.NewManifest(o)
+		Must(t, err)
+		_, err = c.Client.Apply(t.Context(), m, kube.Write{Manager: "test"})
+		Must(t, err)
+		last = m.Ref
+	}
+	return last
+}
+
+type warnings struct {
+	mu    sync.Mutex
+	texts []string
+}
+
+func (w *warnings) HandleWarningHeader(_ int, _, text string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.texts = append(w.texts, text)
+}
+
+// resource gives a client for an object's collection that records warnings.
+func (c *Cluster) resource(t T, ref kube.Ref, heard *warnings) dynamic.ResourceInterface {
+	t.Helper()
+	resource, err := c.Client.Resource(t.Context(), ref.GVK())
+	Must(t, err)
+	config := c.Client.Config()
+	config.WarningHandler = heard
+	client, err := dynamic.NewForConfig(config)
+	Must(t, err)
+	if !resource.Namespaced {
+		return client.Resource(resource.GroupVersionResource)
+	}
+	return client.Resource(resource.GroupVersionResource).Namespace(ref.Namespace)
+}
+
+// Try applies YAML documents until one is refused, and gives the warnings and that refusal.
+func (c *Cluster) Try(t T, namespace, yaml string, w kube.Write) ([]string, error) {
+	t.Helper()
+	options := metav1.ApplyOptions{FieldManager: cmp.Or(w.Manager, "test"), Force: true}
+	if w.DryRun {
+		options.DryRun = []string{metav1.DryRunAll}
+	}
+	var heard warnings
+	for _, o := range Parse(t, namespace, yaml) {
+		if _, err := c.resource(t, kube.RefOf(o), &heard).Apply(t.Context(), o.Name(), kube.Unstructured(o), options); err != nil {
+			return heard.texts, err
+		}
+	}
+	return heard.texts, nil
+}
+
+// TryPatch sends a JSON merge patch as a field manager, to the object or a subresource.
+func (c *Cluster) TryPatch(t T, ref kube.Ref, patch string, w kube.Write) ([]string, error) {
+	t.Helper()
+	var heard warnings
+	options := metav1.PatchOptions{FieldManager: cmp.Or(w.Manager, "kubectl-edit")}
+	_, err := c.resource(t, ref, &heard).Patch(t.Context(), ref.Name, types.MergePatchType, []byte(patch), options, strings.Fields(w.Subresource)...)
+	return heard.texts, err
+}
+
+// Patch edits an object by hand, with a JSON merge patch.
+func (c *Cluster) Patch(t T, ref kube.Ref, patch string) {
+	t.Helper()
+	_, err := c.TryPatch(t, ref, patch, kube.Write{})
+	Must(t, err)
+}
+
+// PatchStatus plays the part of an object's controller.
+func (c *Cluster) PatchStatus(t T, ref kube.Ref, status string) {
+	t.Helper()
+	_, err := c.TryPatch(t, ref, `{"status": `+status+`}`, kube.Write{Manager: "test", Subresource: "status"})
+	Must(t, err)
+}
+
+// MakeHealthy gives a Deployment the status of a finished rollout, once it exists.
+func (c *Cluster) MakeHealthy(t T, ref kube.Ref) {
+	t.Helper()
+	o := c.Await(t, ref, func(validation.Object) error { return nil })
+	c.PatchStatus(t, ref, fmt.Sprintf(`{"observedGeneration": %d, "replicas": %[2]d, "updatedReplicas": %[2]d, "readyReplicas": %[2]d, "availableReplicas": %[2]d,
+		"conditions": [{"type": "Available", "status": "True"}, {"type": "Progressing", "status": "True", "reason": "NewReplicaSetAvailable"}]}`,
+		o.Map("metadata")["generation"], o.Map("spec")["replicas"]))
+}
+
+// Get reads an object, or gives nil if there is none.
+func (c *Cluster) Get(t T, ref kube.Ref) validation.Object {
+	t.Helper()
+	o, err := c.Client.Get(t.Context(), ref)
+	if !kube.Gone(err) {
+		Must(t, err)
+	}
+	return o
+}
+
+// Delete asks for an object's deletion.
+func (c *Cluster) Delete(t T, ref kube.Ref) {
+	t.Helper()
+	Must(t, c.Client.Delete(t.Context(), ref, metav1.DeleteOptions{}))
+}
+
+// Await polls until an object exists and passes a check, and gives it.
+func (c *Cluster) Await(t T, ref kube.Ref, check func(validation.Object) error) (o validation.Object) {
+	t.Helper()
+	Eventually(t, func() (err error) {
+		if o, err = c.Client.Get(t.Context(), ref); err == nil {
+			err = check(o)
+		}
+		if err != nil {
+			conditions, _ := json.MarshalIndent(o.Maps("status.conditions"), "", " ") //nolint:errchkjson // it came from JSON
+			return fmt.Errorf("%s: %w; its conditions are %s", ref, err, conditions)
+		}
+		return nil
+	})
+	return o
+}
+
+// AwaitGone polls until an object does not exist.
+func (c *Cluster) AwaitGone(t T, ref kube.Ref) {
+	t.Helper()
+	Eventually(t, func() error {
+		if o := c.Get(t, ref); o != nil {
+			return fmt.Errorf("%s still exists: %s", ref, Message(o))
+		}
+		return nil
+	})
+}
+
+// Message gives the message of the Ready condition.
+func Message(o validation.Object) string {
+	return engine.Condition(o, meta.ReadyCondition).String("message")
+}
+
+// Holds gives an error unless text holds every part.
+func Holds(text string, parts ...string) error {
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			return fmt.Errorf("%q is missing from %q", part, text)
+		}
+	}
+	return nil
+}
+
+// AwaitCondition polls until Ready has a status, for the current generation, and
+// its reason and message together hold every part.
+func (c *Cluster) AwaitCondition(t T, ref kube.Ref, status string, parts ...string) validation.Object {
+	t.Helper()
+	return c.Await(t, ref, func(o validation.Object) error {
+		ready := engine.Condition(o, meta.ReadyCondition)
+		if ready.String("status") != status || ready["observedGeneration"] != o.Map("metadata")["generation"] {
+			return errors.New("Ready is not " + status) //nolint:staticcheck // the condition's name
+		}
+		return Holds(ready.String("reason")+": "+ready.String("message"), parts...)
+	})
+}
+
+// AwaitReady polls until Ready is True, with every part in its message.
+func (c *Cluster) AwaitReady(t T, ref kube.Ref, parts ...string) validation.Object {
+	t.Helper()
+	return c.AwaitCondition(t, ref, "True", parts...)
+}
+
+// AwaitFailed polls until Ready is False, with every part in its reason and message.
+func (c *Cluster) AwaitFailed(t T, ref kube.Ref, parts ...string) validation.Object {
+	t.Helper()
+	return c.AwaitCondition(t, ref, "False", parts...)
+}
+
+// Request asks for a run, and gives the request's token.
+func (c *Cluster) Request(t T, ref kube.Ref) string {
+	t.Helper()
+	token := time.Now().Format(time.RFC3339Nano)
+	c.Patch(t, ref, fmt.Sprintf(`{"metadata": {"annotations": {%q: %q}}}`, meta.ReconcileRequestAnnotation, token))
+	return token
+}
+
+// Reconcile asks for a run, and gives the object once that has a result.
+func (c *Cluster) Reconcile(t T, ref kube.Ref) validation.Object {
+	t.Helper()
+	token := c.Request(t, ref)
+	return c.Await(t, ref, func(o validation.Object) error { return Holds(o.String("status.lastHandledReconcileAt"), token) })
+}
+
+// Events gives the events of an object, one to a line.
+func (c *Cluster) Events(t T, ref kube.Ref) string {
+	t.Helper()
+	list, err := c.Core.CoreV1().Events(ref.Namespace).List(t.Context(), metav1.ListOptions{
+		FieldSelector: "involvedObject.kind=" + ref.Kind.Name + ",involvedObject.name=" + ref.Name,
+	})
+	Must(t, err)
+	var lines strings.Builder
+	for _, event := range list.Items {
+		fmt.Fprintf(&lines, "%s %s: %s\n", event.Type, event.Reason, event.Message)
+	}
+	return lines.String()
+}
