@@ -35,6 +35,8 @@ func Start(ctx context.Context, dir string, progress io.Writer) (*Plane, error) 
 	if err := locate(ctx, env, progress); err != nil {
 		return nil, err
 	}
+	// With its keys in dir, the API server can be stopped and started again.
+	env.ControlPlane.GetAPIServer().CertDir = dir
 	// The default range has room for 254 Services.
 	env.ControlPlane.GetAPIServer().Configure().Set("service-cluster-ip-range", "10.0.0.0/16").Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none").Set("shutdown-watch-termination-grace-period", "1s")

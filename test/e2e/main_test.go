@@ -2,6 +2,8 @@
 package e2e
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"testing"
 
 	"github.com/penstock-dev/penstock/internal/kube"
@@ -9,10 +11,17 @@ import (
 	"github.com/penstock-dev/penstock/validation"
 )
 
-var cluster *rig.Cluster
+var (
+	cluster *rig.Cluster
+	vault   *httptest.Server
+)
 
 func TestMain(m *testing.M) {
-	rig.Main(m, func(t rig.T) { cluster = rig.Start(t) })
+	rig.Main(m, func(t rig.T) {
+		vault = httptest.NewServer(http.HandlerFunc(serveTransit))
+		t.Cleanup(vault.Close)
+		cluster = rig.Start(t, "--sops-vault-address", vault.URL)
+	})
 }
 
 // site is a namespace with a repository and a source named repo.

@@ -25,7 +25,7 @@ type T interface {
 }
 
 // Patience is how long a test polls. It is generous: no test measures speed.
-const Patience = 90 * time.Second
+const Patience = 60 * time.Second
 
 // Must fails on an error.
 func Must(t T, err error) {

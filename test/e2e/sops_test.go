@@ -1,0 +1,154 @@
+package e2e
+
+import (
+	"crypto/rand"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"filippo.io/age"
+	"github.com/ProtonMail/go-crypto/openpgp"
+	"github.com/getsops/sops/v3"
+	"github.com/getsops/sops/v3/aes"
+	sopsage "github.com/getsops/sops/v3/age"
+	"github.com/getsops/sops/v3/config"
+	"github.com/getsops/sops/v3/hcvault"
+	"github.com/getsops/sops/v3/keys"
+	"github.com/getsops/sops/v3/kms"
+	"github.com/getsops/sops/v3/pgp"
+	"github.com/getsops/sops/v3/stores/dotenv"
+	"github.com/getsops/sops/v3/stores/yaml"
+
+	"github.com/penstock-dev/penstock/test/rig"
+)
+
+// encrypt does what the sops command does. wrap encrypts the data key.
+func encrypt(t *testing.T, store sops.Store, plain string, wrap func(dataKey []byte) keys.MasterKey) string {
+	t.Helper()
+	branches, err := store.LoadPlainFile([]byte(plain))
+	rig.Must(t, err)
+	dataKey := []byte(rand.Text() + "padded")
+	tree := sops.Tree{Branches: branches, Metadata: sops.Metadata{KeyGroups: []sops.KeyGroup{{wrap(dataKey)}}, Version: "3.13.2", LastModified: time.Now().UTC()}}
+	if strings.Contains(plain, "kind:") {
+		tree.Metadata.EncryptedRegex = "^(data|stringData)$"
+	}
+	mac, err := tree.Encrypt(dataKey, aes.NewCipher())
+	rig.Must(t, err)
+	tree.Metadata.MessageAuthenticationCode, err = aes.NewCipher().Encrypt(mac, dataKey, tree.Metadata.LastModified.Format(time.RFC3339))
+	rig.Must(t, err)
+	encrypted, err := store.EmitEncryptedFile(tree)
+	rig.Must(t, err)
+	return string(encrypted)
+}
+
+var yamlStore = yaml.NewStore(&config.NewStoresConfig().YAML)
+
+func newAgeKey(t *testing.T) (private string, wrap func([]byte) keys.MasterKey) {
+	t.Helper()
+	identity, err := age.GenerateX25519Identity()
+	rig.Must(t, err)
+	return identity.String(), func(dataKey []byte) keys.MasterKey {
+		master, err := sopsage.MasterKeyFromRecipient(identity.Recipient().String())
+		rig.Must(t, err)
+		rig.Must(t, master.Encrypt(dataKey))
+		return master
+	}
+}
+
+func secretManifest(name, value string) string {
+	return fmt.Sprintf("apiVersion: v1\nkind: Secret\nmetadata:\n  name: %s\nstringData:\n  value: %s\n", name, value)
+}
+
+const decryption = "decryption: {provider: sops, secretRef: {name: keys}}"
+
+func TestSOPS(t *testing.T) {
+	ageKey, withAge := newAgeKey(t)
+	pgpKey := newPGPKey(t)
+	withPGP := func(dataKey []byte) keys.MasterKey {
+		master := pgp.NewMasterKeyFromFingerprint(fmt.Sprintf("%X", pgpKey.PrimaryKey.Fingerprint))
+		master.EncryptedKey = armored(t, "PGP MESSAGE", func(w io.Writer) error {
+			plain, err := openpgp.Encrypt(w, []*openpgp.Entity{pgpKey}, nil, nil, nil)
+			rig.Must(t, err)
+			_, _ = plain.Write(dataKey)
+			return plain.Close()
+		})
+		return master
+	}
+	const hidden = "hunter2-plaintext"
+	s := newSite(t, rig.Files{
+		"kustomization.yaml": "resources: [age.yaml, pgp.yaml]\nsecretGenerator:\n- {name: generated, envs: [app.env], options: {disableNameSuffixHash: true}}",
+		"age.yaml":           encrypt(t, yamlStore, secretManifest("age", hidden), withAge),
+		"pgp.yaml":           encrypt(t, yamlStore, secretManifest("pgp", hidden), withPGP),
+		"app.env":            encrypt(t, dotenv.NewStore(&config.NewStoresConfig().Dotenv), "value="+hidden, withAge),
+	})
+	s.AwaitFailed(t, s.kustomization("app", "", ""), "SOPS", "spec.decryption")
+	s.Apply(t, s.ns, rig.Secret("keys", map[string]string{"a.agekey": ageKey}))
+	k := s.kustomization("app", "", decryption)
+	s.AwaitFailed(t, k, "Secret/"+s.ns+"/pgp", "no *.asc entry")
+	s.Apply(t, s.ns, rig.Secret("keys", map[string]string{
+		"a.agekey": ageKey, "b.asc": armored(t, openpgp.PrivateKeyType, func(w io.Writer) error { return pgpKey.SerializePrivate(w, nil) }),
+	}))
+	s.AwaitReady(t, k)
+	for _, name := range []string{"age", "pgp", "generated"} {
+		equal(t, "the value of "+name, string(s.get("Secret", name).SecretData()["value"].Bytes), hidden)
+	}
+
+	// Both of these errors quote the value at fault.
+	s.forbid(t, "secrets", "object.metadata.name != 'age' || size(object.data) == 1", "'it holds ' + string(object.data.value)")
+	s.push(rig.Files{"age.yaml": encrypt(t, yamlStore, secretManifest("age", hidden)+"  more: x\n", withAge)})
+	denied := rig.Message(s.AwaitFailed(t, k, "it holds ***"))
+	s.push(rig.Files{"age.yaml": encrypt(t, yamlStore, secretManifest("age", "["+hidden+"]"), withAge)})
+	seen := denied + rig.Message(s.AwaitFailed(t, k, "expected string")) + s.Events(t, k) + s.Penstock.Log()
+	rig.Must(t, filepath.WalkDir(s.Penstock.StoragePath, func(path string, _ fs.DirEntry, _ error) error {
+		content, _ := os.ReadFile(path)
+		seen += string(content)
+		return nil
+	}))
+	if strings.Contains(seen, hidden) || strings.Contains(seen, base64.StdEncoding.EncodeToString([]byte(hidden))) {
+		t.Fatal("a decrypted value reached a status, an event, the log or the disk")
+	}
+}
+
+func TestSOPSKeyServicesNeedTheOperatorsConsent(t *testing.T) {
+	var stray atomic.Int64
+	unlisted := serve(t, func(http.ResponseWriter, *http.Request) { stray.Add(1) })
+	inVault := func(address string) func([]byte) keys.MasterKey {
+		return func(dataKey []byte) keys.MasterKey {
+			master := hcvault.NewMasterKey(address, "transit", "sops")
+			master.EncryptedKey = base64.StdEncoding.EncodeToString(dataKey)
+			return master
+		}
+	}
+	s := newSite(t, rig.Files{
+		"listed/s.yaml":   encrypt(t, yamlStore, secretManifest("listed", "from-vault"), inVault(vault.URL)),
+		"unlisted/s.yaml": encrypt(t, yamlStore, secretManifest("unlisted", "x"), inVault(unlisted)),
+		"kms/s.yaml": encrypt(t, yamlStore, secretManifest("kms", "x"), func([]byte) keys.MasterKey {
+			return &kms.MasterKey{Arn: "arn:aws:kms:eu-west-1:000000000000:key/test", EncryptedKey: "AAAA"}
+		}),
+	})
+	s.Apply(t, s.ns, rig.Secret("keys", map[string]string{"sops.vault-token": "token"}))
+	s.AwaitReady(t, s.kustomization("listed", "listed", decryption))
+	equal(t, "the value", string(s.get("Secret", "listed").SecretData()["value"].Bytes), "from-vault")
+	s.AwaitFailed(t, s.kustomization("unlisted", "unlisted", decryption), "is not allowed", "--sops-vault-address")
+	equal(t, "the requests to an unlisted address", stray.Load(), 0)
+	s.AwaitFailed(t, s.kustomization("kms", "kms", decryption), "--sops-controller-credentials")
+}
+
+// serveTransit stands in for Vault's transit engine, with a cipher that changes nothing.
+func serveTransit(w http.ResponseWriter, r *http.Request) {
+	var body struct{ Ciphertext string }
+	if r.Header.Get("X-Vault-Token") != "token" || r.URL.Path != "/v1/transit/decrypt/sops" || json.NewDecoder(r.Body).Decode(&body) != nil {
+		http.Error(w, "", http.StatusForbidden)
+		return
+	}
+	_, _ = fmt.Fprintf(w, `{"data": {"plaintext": %q}}`, body.Ciphertext)
+}
