@@ -23,9 +23,9 @@ import (
 )
 
 const (
-	leaseDuration = 15 * time.Second
+	leaseDuration = 13 * time.Second
 	// renewDeadline is how long after a renewal writes may start. The rest of the lease is for them to land.
-	renewDeadline = 10 * time.Second
+	renewDeadline = 9 * time.Second
 	retryPeriod   = time.Second
 )
 
@@ -62,6 +62,7 @@ func (e *Election) Peer() string {
 // Run calls lead for each term, with a context that ends when the lease is lost.
 // When stop closes, lead should finish its work and return; the lease is then released.
 func (e *Election) Run(ctx context.Context, stop <-chan struct{}, lead func(context.Context)) error {
+	defer e.release(context.WithoutCancel(ctx))
 	for {
 		if err := e.term(ctx, stop, lead); err != nil {
 			return err
@@ -79,7 +80,7 @@ func (e *Election) Run(ctx context.Context, stop <-chan struct{}, lead func(cont
 func (e *Election) term(ctx context.Context, stop <-chan struct{}, lead func(context.Context)) error {
 	won := make(chan context.Context, 1)
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock: recorder{e.lock, e}, LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: retryPeriod, ReleaseOnCancel: true,
+		Lock: recorder{e.lock, e}, LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: retryPeriod,
 		Callbacks: leaderelection.LeaderCallbacks{OnStartedLeading: func(ctx context.Context) { won <- ctx }, OnStoppedLeading: func() {}},
 	})
 	if err != nil {
@@ -102,6 +103,18 @@ func (e *Election) term(ctx context.Context, stop <-chan struct{}, lead func(con
 		lead(term)
 	}
 	return nil
+}
+
+// release hands the lease on, if the server says that it is still ours. The
+// elector's own release trusts its memory, so after a pause it frees the next leader's lease.
+func (e *Election) release(ctx context.Context) {
+	e.renewed.Store(nil)
+	ctx, cancel := context.WithTimeout(ctx, 2*retryPeriod)
+	defer cancel()
+	if record, _, err := e.lock.Get(ctx); err == nil && record.HolderIdentity == e.lock.Identity() {
+		record.HolderIdentity = ""
+		_ = e.lock.Update(ctx, *record) // failing that, it expires
+	}
 }
 
 // endOnLapse ends a term as soon as the lease is in doubt. The elector would go on trying for a while.
@@ -153,7 +166,9 @@ type recorder struct {
 func (r recorder) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
 	record, raw, err := r.Interface.Get(ctx)
 	if err == nil {
-		r.election.holder.Store(new(record.HolderIdentity))
+		if r.election.holder.Store(new(record.HolderIdentity)); record.HolderIdentity != r.Identity() {
+			r.election.renewed.Store(nil)
+		}
 	}
 	return record, raw, err
 }
@@ -167,15 +182,11 @@ func (r recorder) Update(ctx context.Context, record resourcelock.LeaderElection
 }
 
 func (r recorder) write(ctx context.Context, record resourcelock.LeaderElectionRecord, send func(context.Context, resourcelock.LeaderElectionRecord) error) error {
-	sent, ours := time.Now(), record.HolderIdentity == r.Identity()
-	if !ours {
-		r.election.renewed.Store(nil)
-	}
+	sent := time.Now()
 	err := send(ctx, record)
 	if err == nil {
-		if r.election.holder.Store(&record.HolderIdentity); ours {
-			r.election.renewed.Store(&sent)
-		}
+		r.election.holder.Store(&record.HolderIdentity)
+		r.election.renewed.Store(&sent)
 	}
 	return err
 }
