@@ -24,10 +24,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/penstock-dev/penstock/config"
 )
 
 const (
-	secretName = "penstock-ca" //nolint:gosec // a name
 	// switchAfter gives every API server time to load a new bundle.
 	switchAfter = 5 * time.Second
 	// readyAfter is the shorter wait of a replica that has nothing to serve meanwhile.
@@ -98,7 +99,7 @@ func (k *Keeper) sync(ctx context.Context) (time.Duration, error) {
 	// Read after the configuration: if another replica rotates in between, the update below conflicts.
 	ca, err := k.authority(ctx)
 	if err != nil {
-		return 0, fmt.Errorf("keeping the CA in Secret %s/%s: %w", k.namespace, secretName, err)
+		return 0, fmt.Errorf("keeping the CA in Secret %s/%s: %w", k.namespace, config.CASecret, err)
 	}
 	if err := k.inject(ctx, configuration, encode(ca.Leaf)); err != nil {
 		return 0, fmt.Errorf("injecting the CA bundle: %w", err)
@@ -125,9 +126,9 @@ func (k *Keeper) sync(ctx context.Context) (time.Duration, error) {
 // authority gives the shared CA, making a new one if it is missing, unusable or due.
 func (k *Keeper) authority(ctx context.Context) (*tls.Certificate, error) {
 	secrets := k.client.CoreV1().Secrets(k.namespace)
-	secret, err := secrets.Get(ctx, secretName, metav1.GetOptions{})
+	secret, err := secrets.Get(ctx, config.CASecret, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		secret = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: secretName}, Type: corev1.SecretTypeTLS}
+		secret = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: config.CASecret}, Type: corev1.SecretTypeTLS}
 	} else if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/penstock-dev/penstock/config"
 	"github.com/penstock-dev/penstock/internal/kube"
 )
 
@@ -18,7 +19,7 @@ func (k *Keeper) watch(ctx context.Context) <-chan struct{} {
 		default:
 		}
 	}
-	kube.WatchOne(ctx, k.client.CoreV1().RESTClient(), "secrets", k.namespace, secretName, func(*corev1.Secret) { signal() })
+	kube.WatchOne(ctx, k.client.CoreV1().RESTClient(), "secrets", k.namespace, config.CASecret, func(*corev1.Secret) { signal() })
 	kube.WatchOne(ctx, k.client.AdmissionregistrationV1().RESTClient(), "validatingwebhookconfigurations", "", k.configuration,
 		func(*admissionv1.ValidatingWebhookConfiguration) { signal() })
 	return changed

@@ -16,6 +16,8 @@ const (
 	Name = "penstock"
 	// Namespace is where the manifests put Penstock.
 	Namespace = "penstock-system"
+	// CASecret is the Secret that holds the webhook's CA.
+	CASecret = "penstock-ca" //nolint:gosec // a name
 )
 
 //go:embed base cert-manager crd full gate

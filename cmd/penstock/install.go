@@ -44,6 +44,7 @@ func installCommand() *cobra.Command {
 	flags.StringVar(&o.FailurePolicy, "failure-policy", "Fail", "what becomes of Flux objects while no replica answers: Fail or Ignore")
 	flags.StringVar(&o.Image, "image", "", "container image (default penstock:latest)")
 	flags.StringVarP(&o.Namespace, "namespace", "n", config.Namespace, "namespace to install into")
+	flags.StringArrayVar(&o.Args, "arg", nil, "a flag for penstock run, as in --arg=--no-remote-bases; may be repeated")
 	flags.DurationVar(&timeout, "timeout", 5*time.Minute, "how long to wait for Penstock to be ready")
 	return cmd
 }

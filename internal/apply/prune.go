@@ -22,12 +22,10 @@ const (
 	Terminating Action = "terminating"
 )
 
-// isOurs recognises the CRDs that Penstock runs on. Deleting one would delete
-// every Flux object of its kind, and with them the whole cluster's workloads.
+// isOurs recognises Flux's CRDs and Penstock's. Deleting one would delete every
+// object of its kind, and with them the whole cluster's workloads.
 func isOurs(id kube.ID) bool {
-	return id.Kind == kube.CRD && (strings.HasSuffix(id.Name, ".penstock.dev") ||
-		strings.HasSuffix(id.Name, ".source.toolkit.fluxcd.io") && !strings.HasPrefix(id.Name, "artifactgenerators.") ||
-		strings.HasSuffix(id.Name, ".kustomize.toolkit.fluxcd.io") || strings.HasSuffix(id.Name, ".helm.toolkit.fluxcd.io"))
+	return id.Kind == kube.CRD && (strings.HasSuffix(id.Name, ".penstock.dev") || strings.HasSuffix(id.Name, ".toolkit.fluxcd.io"))
 }
 
 // Pruning is the removal of objects that an owner no longer wants.

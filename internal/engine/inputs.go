@@ -79,7 +79,7 @@ func (s *Scope) Target(ctx context.Context, ref *meta.KubeConfigReference) (kube
 		return s.Local(), nil
 	}
 	if ref.SecretRef == nil {
-		return kube.Client{}, Unsupported("spec.kubeConfig.configMapRef", "put a kubeconfig in a Secret, and name it in spec.kubeConfig.secretRef")
+		return kube.Client{}, errors.New("spec.kubeConfig has no secretRef; name a Secret that holds a kubeconfig")
 	}
 	data, err := s.Read(ctx, validation.Secret, ref.SecretRef.Name)
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/penstock-dev/penstock/internal/compat"
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/validation"
 )
@@ -73,6 +74,9 @@ func (c *controller[T, M]) runOnce(ctx, work context.Context, s *Scope, memory *
 		err = s.underRules(work, func() error {
 			if undecodable != nil {
 				return undecodable
+			}
+			if uses := compat.Uses(s.Raw); len(uses) > 0 {
+				return Unsupported(uses[0].Field, uses[0].Instead)
 			}
 			return protect(func() error { return c.kind.Reconcile(work, run, memory) })
 		})

@@ -5,10 +5,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/prometheus/client_golang/prometheus"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/validation"
 )
 
 var (
@@ -81,5 +83,40 @@ func (c *overdueCollector) Collect(out chan<- prometheus.Metric) {
 	defer c.mu.Unlock()
 	for kind, oldestDue := range c.kinds {
 		out <- prometheus.MustNewConstMetric(c.desc, prometheus.GaugeValue, time.Since(oldestDue()).Seconds(), kind)
+	}
+}
+
+var (
+	conditionDesc = prometheus.NewDesc("gotk_reconcile_condition", "1 for the status that an object's Ready condition has.", []string{"kind", "name", "namespace", "type", "status"}, nil)
+	suspendDesc   = prometheus.NewDesc("gotk_suspend_status", "1 while an object is suspended.", []string{"kind", "name", "namespace"}, nil)
+)
+
+// ExportObjects publishes the state of this shard's objects, from every replica, until stop is called.
+func (e *Env) ExportObjects() (stop func()) {
+	collector := &objectCollector{e}
+	metrics.Registry.MustRegister(collector)
+	return func() { metrics.Registry.Unregister(collector) }
+}
+
+type objectCollector struct{ env *Env }
+
+func (*objectCollector) Describe(out chan<- *prometheus.Desc) {
+	out <- conditionDesc
+	out <- suspendDesc
+}
+
+func (c *objectCollector) Collect(out chan<- prometheus.Metric) {
+	gauge := func(desc *prometheus.Desc, set bool, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, map[bool]float64{true: 1}[set], labels...)
+	}
+	for _, kind := range validation.FluxKinds() {
+		for _, o := range c.env.Judge.Mirrors[kind].List("") {
+			if ready := Condition(o, meta.ReadyCondition); ready != nil && c.env.InShard(o) {
+				gauge(suspendDesc, o.Bool("spec.suspend"), kind.Name, o.Name(), o.Namespace())
+				for _, status := range []string{"True", "False", "Unknown"} {
+					gauge(conditionDesc, ready.String("status") == status, kind.Name, o.Name(), o.Namespace(), meta.ReadyCondition, status)
+				}
+			}
+		}
 	}
 }

@@ -2,8 +2,9 @@ package engine
 
 import (
 	"errors"
-	"fmt"
 	"time"
+
+	"github.com/penstock-dev/penstock/internal/compat"
 )
 
 // Failure is a run that ended badly: Ready is False and Stalled is True, which
@@ -34,7 +35,7 @@ func Fail(reason string, err error) error {
 
 // Unsupported is the Failure for a spec field that is not implemented. No field is ever ignored.
 func Unsupported(field, instead string) error {
-	return &Failure{Reason: "UnsupportedField", Err: fmt.Errorf("%s is not supported by Penstock; %s", field, instead)}
+	return &Failure{Reason: "UnsupportedField", Err: errors.New(compat.Use{Field: field, Instead: instead}.String())}
 }
 
 // Blocked is a run that could not start, for want of a source or dependency. Ready

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/penstock-dev/penstock/config"
 	"github.com/penstock-dev/penstock/internal/health"
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/validation"
@@ -18,6 +19,11 @@ func Install(ctx context.Context, client kube.Client, o Options, out io.Writer) 
 	objects, err := Manifests(o)
 	if err != nil {
 		return err
+	}
+	if o.Mode == config.Full {
+		if err := checkTakeover(ctx, client, o, objects, out); err != nil {
+			return err
+		}
 	}
 	for _, object := range objects {
 		manifest, err := kube.NewManifest(object)

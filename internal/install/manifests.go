@@ -26,6 +26,8 @@ type Options struct {
 	FailurePolicy string
 	Image         string
 	Namespace     string
+	// Args are more flags for `penstock run`.
+	Args []string
 }
 
 // Manifests gives the objects to install, in order.
@@ -45,9 +47,7 @@ func Manifests(o Options) ([]validation.Object, error) {
 	for _, object := range objects {
 		switch object.Kind().Name {
 		case "Deployment":
-			if o.Image != "" {
-				object.Maps("spec.template.spec.containers")[0]["image"] = o.Image
-			}
+			o.adjustContainer(object.Maps("spec.template.spec.containers")[0])
 		case "ValidatingWebhookConfiguration":
 			o.adjustWebhooks(object.Maps("webhooks"))
 		}
@@ -58,6 +58,17 @@ func Manifests(o Options) ([]validation.Object, error) {
 		})
 	}
 	return objects, nil
+}
+
+func (o Options) adjustContainer(container validation.Object) {
+	if o.Image != "" {
+		container["image"] = o.Image
+	}
+	args, _ := container["args"].([]any)
+	for _, arg := range o.Args {
+		args = append(args, arg)
+	}
+	container["args"] = args
 }
 
 func (o Options) adjustWebhooks(webhooks []validation.Object) {

@@ -81,6 +81,7 @@ func (f *fullMode) run(life, stop context.Context) error {
 	}
 	defer env.Workers.Close()
 	env.AnnounceArtifacts(life)
+	defer env.ExportObjects()()
 	go f.keepWarm(life, env)
 	return f.election.Run(life, stop.Done(), func(term context.Context) { f.lead(term, stop, env) })
 }

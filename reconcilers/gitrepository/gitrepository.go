@@ -85,13 +85,6 @@ func sync(ctx context.Context, r *run, m *memory, includes []include) error {
 func remoteOf(ctx context.Context, r *run) (git.Remote, error) {
 	spec := r.Object.Spec
 	remote := git.Remote{Hosts: r.Hosts, Limits: r.Store.Limits()}
-	provider := r.Object.GetProvider()
-	if provider != sourcev1.GitProviderGeneric && provider != sourcev1.GitProviderGitHub {
-		return remote, engine.Unsupported("spec.provider: "+provider, "cloud workload identity is not implemented, so use spec.secretRef")
-	}
-	if spec.ServiceAccountName != "" {
-		return remote, engine.Unsupported("spec.serviceAccountName", "cloud workload identity is not implemented, so use spec.secretRef")
-	}
 	var err error
 	if remote.URL, err = giturl.Parse(spec.URL); err != nil {
 		return remote, engine.Fail(sourcev1.URLInvalidReason, err)
@@ -109,7 +102,7 @@ func remoteOf(ctx context.Context, r *run) (git.Remote, error) {
 	if remote.Network, err = r.Network(ctx, secret, spec.ProxySecretRef); err != nil {
 		return remote, err
 	}
-	if provider == sourcev1.GitProviderGitHub {
+	if spec.Provider == sourcev1.GitProviderGitHub {
 		remote.Credentials, err = git.GitHubAppLogin(ctx, secret, remote.Network)
 	} else if len(secret["githubAppID"]) > 0 {
 		err = engine.Fail(sourcev1.InvalidProviderConfigurationReason, errors.New("the Secret is for a GitHub App; set spec.provider: github"))

@@ -102,9 +102,7 @@ func (r *renders) request(ctx context.Context, of subject, files artifact.Files)
 	if !r.env.NoRemoteBases {
 		request.Remotes = r.remotes.Via(of.network)
 	}
-	if d := request.Spec.Decryption; d != nil && d.ServiceAccountName != "" {
-		return request, engine.Unsupported("spec.decryption.serviceAccountName", "cloud workload identity is not implemented, so use spec.decryption.secretRef")
-	} else if d != nil && d.SecretRef != nil {
+	if d := request.Spec.Decryption; d != nil && d.SecretRef != nil {
 		if request.Keys, err = of.read(ctx, validation.Secret, d.SecretRef.Name); err != nil {
 			return request, fmt.Errorf("spec.decryption: %w", err)
 		}

@@ -2,6 +2,7 @@ package kustomization
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -9,8 +10,10 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 
 	"github.com/penstock-dev/penstock/internal/apply"
+	"github.com/penstock-dev/penstock/internal/compat"
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/redact"
+	"github.com/penstock-dev/penstock/validation"
 )
 
 // sync gates, applies and prunes. The stored inventory always covers what exists:
@@ -32,9 +35,16 @@ func (p *pass) sync(ctx context.Context) ([]apply.Change, error) {
 	for i, o := range objects {
 		manifests[i] = o.Manifest
 	}
+	revision := p.Judge.Revision(ctx, p.client, manifests, leaving)
 	set := apply.Set{
 		Client: p.client, Objects: objects, Force: p.Object.Spec.Force, Memory: &p.memory.applied, Since: p.memory.since,
-		Sensitive: p.rendered.Sensitive, Judge: p.Judge.Revision(ctx, p.client, manifests, leaving).Faults, Phase: p.Phase,
+		Sensitive: p.rendered.Sensitive, Phase: p.Phase,
+		Judge: func(m kube.Manifest) (validation.Findings, error) {
+			if p.revivesFlux(m) {
+				return nil, errors.New("it would start a Flux controller beside Penstock, and both would write; remove it from Git, or set replicas: 0")
+			}
+			return revision.Faults(m)
+		},
 		Record: func(ctx context.Context, refs []kube.Ref) error {
 			if !owned.add(refs...) {
 				return nil
@@ -58,6 +68,15 @@ func (p *pass) sync(ctx context.Context) ([]apply.Change, error) {
 	kept.add(remaining...)
 	status.Inventory = kept.stored()
 	return changes, err
+}
+
+// revivesFlux recognises Flux's own manifests, left in a bootstrapped repository. A shard may run beside Flux.
+func (p *pass) revivesFlux(m kube.Manifest) bool {
+	if m.Kind != compat.Deployment || !compat.Replaced(m.Name) || p.client.Name != "" || p.Selector != nil && !p.Selector.Empty() {
+		return false
+	}
+	o := m.Object()
+	return compat.IsReplacedController(o) && compat.WantsPods(o)
 }
 
 func (p *pass) announce(changes []apply.Change) {
