@@ -1,4 +1,4 @@
-.PHONY: build test race generate
+.PHONY: build test race generate dist
 
 build:
 	go build -o bin/penstock ./cmd/penstock
@@ -13,3 +13,9 @@ race:
 
 generate:
 	go generate ./...
+
+VERSION ?= $(shell git describe --tags --always --dirty)
+
+# Static binaries and an OCI image layout, in dist/. PLATFORMS=linux/amd64 builds fewer.
+dist:
+	go run ./internal/dist -version $(VERSION) $(if $(PLATFORMS),-platforms $(PLATFORMS))

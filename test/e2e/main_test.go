@@ -20,7 +20,9 @@ func TestMain(m *testing.M) {
 	rig.Main(m, func(t rig.T) {
 		vault = httptest.NewServer(http.HandlerFunc(serveTransit))
 		t.Cleanup(vault.Close)
-		cluster = rig.Start(t, "--sops-vault-address", vault.URL)
+		notifier := httptest.NewServer(http.HandlerFunc(receiveNotification))
+		t.Cleanup(notifier.Close)
+		cluster = rig.Start(t, "--sops-vault-address", vault.URL, "--events-addr", notifier.URL)
 	})
 }
 

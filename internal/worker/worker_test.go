@@ -1,0 +1,69 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+)
+
+var (
+	double = Service[int, int]("test.double")
+	hoard  [][]byte
+	job    = Define("test.job", func(link *Link, what string) (string, error) {
+		switch what {
+		case "recurse":
+			return fmt.Sprint(recurse(0)), nil
+		case "hoard":
+			for {
+				hoard = append(hoard, []byte(strings.Repeat("x", 1<<20)))
+			}
+		case "hang":
+			<-time.After(time.Hour)
+		case "panic":
+			panic("a decrypted value")
+		case "fail":
+			return "", errors.New("an ordinary error")
+		}
+		n, err := double.Call(link, 21)
+		return fmt.Sprint(n, os.Getenv("TOKEN")), err
+	})
+)
+
+func recurse(depth int) int {
+	if depth < 0 {
+		return 0
+	}
+	return recurse(depth+1) + 1
+}
+
+func TestMain(m *testing.M) {
+	Main()
+	m.Run()
+}
+
+func TestAJobCostsOnlyItself(t *testing.T) {
+	t.Setenv("TOKEN", "inherited")
+	pool := NewPool(Limits{Memory: 512 << 20})
+	defer pool.Close()
+	offer := double.Offer(func(n int) (int, error) { return 2 * n, nil })
+	for what, want := range map[string]string{"recurse": "recursed without end", "hoard": "over 512 MiB", "panic": "crashed", "fail": "an ordinary error"} {
+		if _, err := job.Run(t.Context(), pool, what); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "decrypted") {
+			t.Errorf("%s gave %v, want %q", what, err, want)
+		}
+		if got, err := job.Run(t.Context(), pool, "", offer); got != "42" || err != nil {
+			t.Errorf("after %s, a good job gave %q and %v", what, got, err)
+		}
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	if _, err := job.Run(ctx, pool, "hang"); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("the caller's deadline gave %v", err)
+	}
+	if _, err := job.Run(t.Context(), NewPool(Limits{Timeout: 100 * time.Millisecond}), "hang"); err == nil || !strings.Contains(err.Error(), "--render-timeout") {
+		t.Errorf("the pool's limit gave %v", err)
+	}
+}
