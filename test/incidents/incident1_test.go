@@ -82,6 +82,9 @@ func TestIncident1AStalledServerFailsItsSourceAndLeaksNothing(t *testing.T) {
 	healthy := cluster.Apply(t, ns, rig.GitRepository("healthy", repo.URL, ""))
 	cluster.AwaitReady(t, healthy)
 	goroutines := cluster.Penstock.Metric(t, "go_goroutines ")
+	if goroutines == 0 {
+		t.Fatal("go_goroutines is not exported")
+	}
 
 	const crowd = 13
 	for stall, step := range map[rig.Stall]string{
