@@ -1,0 +1,44 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+
+	"github.com/penstock-dev/penstock/internal/helm/chartrepo"
+	"github.com/penstock-dev/penstock/internal/source"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// ChartRepository gives the way to a HelmRepository of the run's own namespace.
+func (s *Scope) ChartRepository(ctx context.Context, spec sourcev1.HelmRepositorySpec) (r chartrepo.Repository, err error) {
+	r = chartrepo.Repository{URL: spec.URL, PassCredentials: spec.PassCredentials, Insecure: spec.Insecure}
+	switch {
+	case r.IsOCI() != (spec.Type == sourcev1.HelmRepositoryTypeOCI):
+		return r, Fail(sourcev1.URLInvalidReason, errors.New("the HelmRepository's type and URL disagree; type: oci goes with oci://, and only with it"))
+	case r.IsOCI() && spec.Provider != "" && spec.Provider != sourcev1.GenericOCIProvider:
+		return r, NoWorkloadIdentity("the HelmRepository's spec.provider: " + spec.Provider)
+	case spec.AccessFrom != nil:
+		return r, Unsupported("the HelmRepository's spec.accessFrom", "remove it, since Flux does not enforce it either")
+	}
+	if r.Secret, err = s.Secret(ctx, spec.SecretRef); err != nil {
+		return r, &source.AuthError{Err: fmt.Errorf("spec.secretRef: %w", err)}
+	}
+	if r.Certificates, err = s.Secret(ctx, spec.CertSecretRef); err != nil {
+		return r, &source.AuthError{Err: fmt.Errorf("spec.certSecretRef: %w", err)}
+	}
+	if r.Certificates == nil && !r.IsOCI() { // where they were before certSecretRef
+		r.Certificates = map[string][]byte{"caFile": r.Secret["caFile"], "certFile": r.Secret["certFile"], "keyFile": r.Secret["keyFile"]}
+	}
+	r.Network, err = s.Network(ctx, r.Certificates, nil)
+	return r, err
+}
+
+// HasCurrentArtifact reports whether a source's artifact was made for its present spec.
+// A later failure to fetch does not change that.
+func HasCurrentArtifact(o validation.Object) bool {
+	stored := Condition(o, sourcev1.ArtifactInStorageCondition)
+	return o.Has("status.artifact") && stored != nil && stored["observedGeneration"] == o.Map("metadata")["generation"]
+}

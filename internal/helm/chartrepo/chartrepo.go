@@ -1,0 +1,265 @@
+// Package chartrepo fetches charts from HTTP and OCI repositories. It needs no cluster.
+package chartrepo
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/opencontainers/go-digest"
+
+	"github.com/penstock-dev/penstock/internal/artifact"
+	"github.com/penstock-dev/penstock/internal/giturl"
+	"github.com/penstock-dev/penstock/internal/memo"
+	"github.com/penstock-dev/penstock/internal/source"
+	"github.com/penstock-dev/penstock/internal/source/oci"
+	"github.com/penstock-dev/penstock/internal/worker"
+)
+
+const (
+	indexBudget = 64 << 20
+	chartBudget = 32 << 20
+)
+
+// Repository is where charts come from.
+type Repository struct {
+	// URL starts with http://, https:// or oci://.
+	URL string
+	// Secret holds username and password or, for a registry, a Docker configuration.
+	Secret map[string][]byte
+	// Certificates is the data behind Network's TLS settings. It tells cached downloads apart.
+	Certificates map[string][]byte
+	// PassCredentials sends the login to other hosts that the index names.
+	PassCredentials bool
+	// Insecure allows a registry without TLS.
+	Insecure bool
+	Network  source.Network
+	// Index, if set, gives the index in place of a download.
+	Index func(context.Context) (*Index, error)
+}
+
+// IsOCI reports whether the repository is a registry.
+func (r Repository) IsOCI() bool { return strings.HasPrefix(r.URL, sourcev1.OCIRepositoryPrefix) }
+
+// Client fetches each index and chart once, however many ask.
+type Client struct {
+	workers *worker.Pool
+	hosts   *source.Hosts
+	limits  artifact.Limits
+	indexes *memo.Cache[*Index]
+	charts  *memo.Cache[[]byte]
+}
+
+// NewClient gives a client with empty caches. hosts may be nil.
+func NewClient(workers *worker.Pool, hosts *source.Hosts, limits artifact.Limits) *Client {
+	return &Client{workers, hosts, limits, memo.New(indexBudget, (*Index).weight), memo.New(chartBudget, func(b []byte) int64 { return int64(len(b)) })}
+}
+
+// DownloadIndex reads the index.yaml of an HTTP repository.
+func (c *Client) DownloadIndex(ctx context.Context, r Repository) ([]byte, error) {
+	base, err := giturl.ParseAs(r.URL, "https", "http")
+	if err != nil {
+		return nil, err
+	}
+	return c.get(ctx, r, base, base.JoinPath("index.yaml"))
+}
+
+// ParseIndex gives the index with a digest. It calls read only if that has yet to be parsed.
+func (c *Client) ParseIndex(ctx context.Context, digest string, read func() ([]byte, error)) (*Index, error) {
+	return c.indexes.Get(ctx, digest, func() (*Index, error) {
+		data, err := read()
+		if err != nil {
+			return nil, err
+		}
+		return parseIndex(ctx, c.workers, data)
+	})
+}
+
+func (c *Client) index(ctx context.Context, r Repository) (*Index, error) {
+	if r.Index != nil {
+		return r.Index(ctx)
+	}
+	data, err := c.DownloadIndex(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	return c.ParseIndex(ctx, digest.FromBytes(data).String(), func() ([]byte, error) { return data, nil })
+}
+
+// Chart is one version of a chart in a repository. It must be closed.
+type Chart struct {
+	Version string
+	// Identity changes when the repository has other content under this version, if it tells.
+	Identity string
+	// Session and Target are set for a chart in a registry.
+	Session *oci.Session
+	Target  oci.Target
+	// Download gives the packaged chart, which the caller must not change.
+	Download func() ([]byte, error)
+}
+
+// Close ends the chart's turn at its registry.
+func (c *Chart) Close() {
+	if c.Session != nil {
+		c.Session.Close()
+	}
+}
+
+// Fetch finds a chart and downloads it.
+func (c *Client) Fetch(ctx context.Context, r Repository, name, versions string) ([]byte, error) {
+	chart, err := c.Find(ctx, r, name, versions)
+	if err != nil {
+		return nil, err
+	}
+	defer chart.Close()
+	return chart.Download()
+}
+
+// Find resolves a version or range. An empty one means the newest release.
+func (c *Client) Find(ctx context.Context, r Repository, name, versions string) (*Chart, error) {
+	versions = cmp.Or(versions, "*")
+	if r.IsOCI() {
+		return c.findInRegistry(ctx, r, strings.TrimSuffix(r.URL, "/")+"/"+name, versions)
+	}
+	base, err := giturl.ParseAs(r.URL, "https", "http")
+	if err != nil {
+		return nil, err
+	}
+	index, err := c.index(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	entry, err := index.Find(name, versions)
+	if err != nil {
+		return nil, err
+	}
+	if len(entry.URLs) == 0 {
+		return nil, fmt.Errorf("the index has no URL for %s %s; index the repository again", name, entry.Version)
+	}
+	location, err := base.JoinPath("/").Parse(entry.URLs[0])
+	if err != nil {
+		return nil, fmt.Errorf("the index has a malformed URL for %s %s; index the repository again", name, entry.Version)
+	}
+	if location.Host == base.Host && location.RawQuery == "" { // a signed query covers the whole repository
+		location.RawQuery = base.RawQuery
+	}
+	chart := &Chart{Version: entry.Version, Identity: location.String() + " " + entry.Digest + " " + entry.Created}
+	chart.Download = c.once(ctx, r, chart.Identity, func() ([]byte, error) {
+		if location.Scheme == "oci" {
+			return c.followToRegistry(ctx, r, location, entry.Version)
+		}
+		data, err := c.get(ctx, r, base, location)
+		want, got := strings.TrimPrefix(entry.Digest, "sha256:"), digest.FromBytes(data).Encoded()
+		if err == nil && len(want) == len(got) && !strings.EqualFold(want, got) {
+			err = fmt.Errorf("the digest of %s %s is %s, but the index says %s; index the repository again", name, entry.Version, got, want)
+		}
+		return data, err
+	})
+	return chart, nil
+}
+
+// once shares a download among those who would make the very same request.
+func (c *Client) once(ctx context.Context, r Repository, identity string, download func() ([]byte, error)) func() ([]byte, error) {
+	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %t %t", identity, r.URL, r.Secret, r.Certificates, r.PassCredentials, r.Insecure))
+	return func() ([]byte, error) { return c.charts.Get(ctx, string(key[:]), download) }
+}
+
+// followToRegistry downloads a chart that an HTTP index keeps in a registry.
+func (c *Client) followToRegistry(ctx context.Context, r Repository, location *url.URL, version string) ([]byte, error) {
+	if !r.PassCredentials {
+		r.Secret = nil
+	}
+	repository, tag, _ := strings.Cut(location.Path, ":")
+	chart, err := c.findInRegistry(ctx, r, "oci://"+location.Host+repository, cmp.Or(strings.ReplaceAll(tag, "_", "+"), version))
+	if err != nil {
+		return nil, err
+	}
+	defer chart.Close()
+	return chart.Download()
+}
+
+func (c *Client) findInRegistry(ctx context.Context, r Repository, location, versions string) (*Chart, error) {
+	remote := oci.Remote{URL: location, Insecure: r.Insecure, Logins: oci.Logins{}, Network: r.Network, Hosts: c.hosts, Limits: c.limits}
+	if user := string(r.Secret["username"]); user != "" {
+		host, _, _ := strings.Cut(strings.TrimPrefix(location, sourcev1.OCIRepositoryPrefix), "/")
+		remote.Logins[host] = authn.AuthConfig{Username: user, Password: string(r.Secret["password"])}
+	} else if r.Secret != nil {
+		if err := remote.Logins.Add(r.Secret); err != nil {
+			return nil, &source.AuthError{Err: fmt.Errorf("the repository's Secret has no username, and %w", err)}
+		}
+	}
+	session, err := remote.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ref := &sourcev1.OCIRepositoryRef{SemVer: versions}
+	if _, err := semver.StrictNewVersion(strings.TrimPrefix(versions, "v")); err == nil {
+		ref = &sourcev1.OCIRepositoryRef{Tag: strings.ReplaceAll(versions, "+", "_")}
+	}
+	target, err := session.Resolve(ref)
+	if err != nil {
+		session.Close()
+		return nil, err
+	}
+	chart := &Chart{Version: strings.ReplaceAll(target.Tag, "_", "+"), Identity: location + "@" + target.Digest, Session: session, Target: target}
+	chart.Download = c.once(ctx, r, chart.Identity, func() ([]byte, error) {
+		layer, err := session.Pull(target, "application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip")
+		return layer.Data, err
+	})
+	return chart, nil
+}
+
+// get downloads a URL. The login goes along only to the repository's own origin, unless the user asked otherwise.
+func (c *Client) get(ctx context.Context, r Repository, base, location *url.URL) (data []byte, err error) {
+	shown := *location
+	shown.User, shown.RawQuery = nil, ""
+	defer func(ctx context.Context) { err = source.During(ctx, "downloading "+shown.String(), err) }(ctx)
+	if err := r.Network.Check(location); err != nil {
+		return nil, err
+	}
+	release, err := c.hosts.Acquire(ctx, giturl.URL{URL: location}.Address())
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, location.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("User-Agent", "penstock")
+	if user := string(r.Secret["username"]); user != "" && (r.PassCredentials || source.SameOrigin(location, base)) {
+		request.SetBasicAuth(user, string(r.Secret["password"]))
+	}
+	client := r.Network.Client(ctx)
+	if transport, ok := client.Transport.(*http.Transport); ok && !strings.HasSuffix(location.Path, "index.yaml") {
+		transport.DisableCompression = true // some servers label a .tgz as gzip-encoded
+	}
+	response, err := client.Do(request)
+	if failure := new(url.Error); errors.As(err, &failure) { // it quotes the query, which may be a credential
+		return nil, failure.Err
+	} else if err != nil {
+		return nil, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	switch response.StatusCode {
+	case http.StatusOK:
+		return artifact.ReadAll(response.Body, c.limits)
+	case http.StatusUnauthorized, http.StatusForbidden:
+		fix := "check username and password in the repository's Secret"
+		if r.Secret != nil && !r.PassCredentials && !source.SameOrigin(location, base) {
+			fix = "the login is for another host; if this one may have it too, set spec.passCredentials"
+		}
+		return nil, &source.AuthError{Err: fmt.Errorf("%s; %s", response.Status, fix)}
+	}
+	return nil, fmt.Errorf("%s; check the repository's URL", response.Status)
+}

@@ -1,0 +1,85 @@
+// Package bucket keeps an artifact of the objects in each Bucket.
+package bucket
+
+import (
+	"context"
+	"fmt"
+
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+
+	"github.com/penstock-dev/penstock/internal/engine"
+	"github.com/penstock-dev/penstock/internal/source"
+	"github.com/penstock-dev/penstock/internal/source/bucket"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+type run = engine.Run[*sourcev1.Bucket]
+
+// New gives the controller.
+func New(env *engine.Env) engine.Controller {
+	return engine.New(env, engine.Kind[*sourcev1.Bucket, struct{}]{
+		Kind: validation.Bucket, Manager: "source-controller",
+		New: func() *sourcev1.Bucket { return &sourcev1.Bucket{} },
+		Reconcile: func(ctx context.Context, r *run, _ *struct{}) error {
+			if r.NewGeneration() {
+				r.Progress("building artifact")
+			}
+			ctx, cancel := r.Fetching(ctx)
+			defer cancel()
+			return r.FetchFailed(sourcev1.BucketOperationFailedReason, sync(ctx, r))
+		},
+		Finalize:      engine.RemoveArtifacts[*sourcev1.Bucket, struct{}],
+		FailureReason: sourcev1.BucketOperationFailedReason, Interruptible: true,
+	})
+}
+
+func supported(spec sourcev1.BucketSpec) error {
+	switch {
+	case spec.Provider == sourcev1.BucketProviderGoogle, spec.Provider == sourcev1.BucketProviderAzure:
+		return engine.Unsupported("spec.provider: "+spec.Provider, "use an S3-compatible endpoint with provider generic")
+	case spec.Provider == sourcev1.BucketProviderAmazon && spec.SecretRef == nil:
+		return engine.NoWorkloadIdentity("spec.provider: aws with no spec.secretRef")
+	case spec.ServiceAccountName != "":
+		return engine.NoWorkloadIdentity("spec.serviceAccountName")
+	case spec.STS != nil:
+		return engine.Unsupported("spec.sts", "put accesskey and secretkey in the Secret of spec.secretRef")
+	}
+	return nil
+}
+
+func sync(ctx context.Context, r *run) (err error) {
+	spec, status := r.Object.Spec, &r.Object.Status
+	if err := supported(spec); err != nil {
+		return err
+	}
+	remote := bucket.Remote{Endpoint: spec.Endpoint, Region: spec.Region, Name: spec.BucketName, Insecure: spec.Insecure, Hosts: r.Hosts, Limits: r.Store.Limits()}
+	if remote.Secret, err = r.Secret(ctx, spec.SecretRef); err != nil {
+		return &source.AuthError{Err: err}
+	}
+	if remote.Network, err = r.NetworkFrom(ctx, spec.CertSecretRef, spec.ProxySecretRef); err != nil {
+		return err
+	}
+	session, err := remote.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	listing, err := session.List(spec.Prefix, spec.Ignore)
+	if err != nil {
+		return err
+	}
+	if owner := engine.OwnerOf(r.ID); !status.Artifact.HasRevision(listing.Revision()) || !r.Store.Serves(owner, status.Artifact) {
+		tree, fetched, err := session.Fetch(listing)
+		if err != nil {
+			return err
+		}
+		stored, err := r.Store.PutTree(owner, fetched.Revision(), tree)
+		if err != nil {
+			return engine.Fail(sourcev1.ArchiveOperationFailedReason, err)
+		}
+		status.Artifact, status.URL = stored, stored.URL
+	}
+	status.ObservedIgnore = spec.Ignore
+	r.Stored(status.Artifact, fmt.Sprintf("stored artifact with %d fetched files from '%s' bucket", len(listing), spec.BucketName))
+	return nil
+}

@@ -1,0 +1,168 @@
+// Package helmchart keeps a packaged chart for each HelmChart, from a chart
+// repository or from the files of another source.
+package helmchart
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/penstock-dev/penstock/internal/engine"
+	"github.com/penstock-dev/penstock/internal/helm"
+	"github.com/penstock-dev/penstock/internal/helm/chartrepo"
+	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/internal/memo"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// Flux's reasons for a chart that could not be had.
+const (
+	reasonReference = "InvalidChartReference"
+	reasonPull      = "ChartPullError"
+	reasonPackage   = "ChartPackageError"
+)
+
+const packageBudget = 32 << 20
+
+type run = engine.Run[*sourcev1.HelmChart]
+
+// memory is what one run leaves for the next.
+type memory struct {
+	verified engine.Verified
+	// identity is that of the repository's chart behind the artifact.
+	identity string
+}
+
+// pass is one run.
+type pass struct {
+	*run
+
+	memory   *memory
+	client   *chartrepo.Client
+	packages *memo.Cache[helm.Packaged]
+}
+
+// New gives the controller.
+func New(env *engine.Env, client *chartrepo.Client) engine.Controller {
+	packages := memo.New(packageBudget, func(p helm.Packaged) int64 { return int64(len(p.Archive)) })
+	return engine.New(env, engine.Kind[*sourcev1.HelmChart, memory]{
+		Kind: validation.HelmChart, Manager: "source-controller",
+		New: func() *sourcev1.HelmChart { return &sourcev1.HelmChart{} },
+		Reconcile: func(ctx context.Context, r *run, m *memory) error {
+			return (&pass{r, m, client, packages}).reconcile(ctx)
+		},
+		Finalize:      engine.RemoveArtifacts[*sourcev1.HelmChart, memory],
+		FailureReason: reasonPackage, Interruptible: true,
+	})
+}
+
+func (p *pass) reconcile(ctx context.Context) error {
+	ref := p.Object.Spec.SourceRef
+	id := kube.ID{Kind: kube.Kind{Group: validation.SourceGroup, Name: ref.Kind}, Namespace: p.ID.Namespace, Name: ref.Name}
+	if id.Kind == validation.HelmRepository {
+		return p.FetchFailed(reasonPull, p.fromRepository(ctx, id))
+	}
+	return p.FetchFailed(reasonPackage, p.fromFiles(ctx, id))
+}
+
+// current reports whether the artifact has this version, and was made for this spec.
+func (p *pass) current(version string) bool {
+	a := p.Object.Status.Artifact
+	return a.HasRevision(version) && engine.HasCurrentArtifact(p.Raw) && p.Store.Serves(engine.OwnerOf(p.ID), a)
+}
+
+// build gives the part of a build that is the same for every source. As in Flux, values
+// files put the generation in the version, so that a change to their list upgrades.
+func (p *pass) build(metadata ...string) helm.Build {
+	spec := p.Object.Spec
+	if len(spec.ValuesFiles) > 0 {
+		metadata = append(metadata, strconv.FormatInt(p.Object.Generation, 10))
+	}
+	return helm.Build{ValuesFiles: spec.ValuesFiles, IgnoreMissingValuesFiles: spec.IgnoreMissingValuesFiles, VersionMetadata: strings.Join(metadata, ".")}
+}
+
+// pack builds once for all the HelmCharts of a namespace that ask for the same.
+func (p *pass) pack(ctx context.Context, contentDigest string, b helm.Build) (helm.Packaged, error) {
+	p.Phase("package")
+	key := fmt.Sprintf("%s %s %q %q %t %s", p.ID.Namespace, contentDigest, b.Path, b.ValuesFiles, b.IgnoreMissingValuesFiles, b.VersionMetadata)
+	packaged, err := p.packages.Get(ctx, key, func() (helm.Packaged, error) {
+		return helm.Engine{Workers: p.Workers, Limits: p.Store.Limits()}.Package(ctx, b)
+	})
+	if errors.Is(err, helm.ErrNoChart) {
+		return packaged, engine.Fail(reasonReference, err)
+	} else if err != nil {
+		// The error is shared, and the engine may add to a Failure.
+		return packaged, &engine.Failure{Reason: reasonPackage, Err: fmt.Errorf("packaging the chart: %w", err)}
+	}
+	return packaged, nil
+}
+
+func (p *pass) fromFiles(ctx context.Context, id kube.ID) error {
+	spec, status := p.Object.Spec, &p.Object.Status
+	if spec.Verify != nil {
+		return engine.Unsupported("spec.verify on a chart that is not from an OCI HelmRepository", "verify the source instead")
+	}
+	p.DeleteCondition(sourcev1.SourceVerifiedCondition)
+	from, err := p.Source(id)
+	if err != nil {
+		return err
+	}
+	files, err := p.Files(ctx, from)
+	if err != nil {
+		return err
+	}
+	b := p.build()
+	if spec.ReconcileStrategy == sourcev1.ReconcileStrategyRevision {
+		revision := from.Artifact.Revision
+		b = p.build(fmt.Sprintf("%.12s", revision[strings.LastIndexAny(revision, ":/")+1:]))
+	}
+	b.Source, b.Path, b.Fetch = files, spec.Chart, p.fetchDependency
+	peeked, ok := helm.Peek(files, spec.Chart)
+	if version, err := helm.WithMetadata(peeked.Version, b.VersionMetadata); !ok || err != nil || peeked.Name != status.ObservedChartName || !p.current(version) {
+		packaged, err := p.pack(ctx, from.Artifact.Digest, b)
+		if err != nil {
+			return err
+		}
+		if packaged.Name != status.ObservedChartName || !p.current(packaged.Version) {
+			if err := p.store(packaged); err != nil {
+				return err
+			}
+		}
+	}
+	p.succeed(from.Artifact.Revision, true)
+	return nil
+}
+
+func (p *pass) store(packaged helm.Packaged) error {
+	stored, err := p.Store.Put(engine.OwnerOf(p.ID), packaged.Version, ".tgz", packaged.Archive)
+	if err != nil {
+		return engine.Fail(sourcev1.ArchiveOperationFailedReason, err)
+	}
+	status := &p.Object.Status
+	status.Artifact, status.URL, status.ObservedChartName, status.ObservedValuesFiles = stored, stored.URL, packaged.Name, nil
+	if p.Object.Spec.IgnoreMissingValuesFiles {
+		status.ObservedValuesFiles = packaged.ValuesFiles
+	}
+	return nil
+}
+
+func (p *pass) succeed(sourceRevision string, packaged bool) {
+	status := &p.Object.Status
+	verb, reason := "pulled", sourcev1.ChartPullSucceededReason
+	if packaged {
+		verb, reason = "packaged", sourcev1.ChartPackageSucceededReason
+	}
+	message := fmt.Sprintf("%s '%s' chart with version '%s'", verb, status.ObservedChartName, status.Artifact.Revision)
+	status.ObservedSourceArtifactRevision = sourceRevision
+	p.Stored(status.Artifact, message)
+	p.DeleteCondition(sourcev1.BuildFailedCondition)
+	for _, condition := range []string{sourcev1.ArtifactInStorageCondition, meta.ReadyCondition} {
+		p.SetCondition(condition, metav1.ConditionTrue, reason, message)
+	}
+}

@@ -1,0 +1,147 @@
+package helmchart
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"github.com/opencontainers/go-digest"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/penstock-dev/penstock/internal/engine"
+	"github.com/penstock-dev/penstock/internal/helm"
+	"github.com/penstock-dev/penstock/internal/helm/chartrepo"
+	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// dependencyTimeout bounds the fetch of a dependency that no HelmRepository describes.
+const dependencyTimeout = time.Minute
+
+// repository is a HelmRepository, ready to be asked.
+type repository struct {
+	chartrepo.Repository
+
+	timeout time.Duration
+	// revision is that of its index, if it has one.
+	revision string
+}
+
+func (p *pass) open(ctx context.Context, id kube.ID) (r repository, err error) {
+	raw := p.Judge.Mirrors.Get(id)
+	var from engine.Source
+	if raw.String("spec.type") == sourcev1.HelmRepositoryTypeOCI {
+		p.WakeOn(kube.Topic{ID: id})
+	} else if from, err = p.Source(id); err != nil {
+		p.WakeOn(kube.Topic{ID: id})
+		if p.Judge.Mirrors.Get(id).String("spec.type") == sourcev1.HelmRepositoryTypeOCI { // it came just now
+			p.Wake(p.ID)
+		}
+		return r, err
+	} else {
+		raw = from.Object
+	}
+	var object sourcev1.HelmRepository
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(raw, &object); err != nil {
+		return r, fmt.Errorf("%s cannot be decoded: %w", id, err)
+	}
+	r.timeout = object.GetTimeout()
+	reading, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	if r.Repository, err = p.ChartRepository(reading, object.Spec); err != nil || from.Artifact == nil {
+		return r, err
+	}
+	r.revision = from.Artifact.Revision
+	r.Index = func(ctx context.Context) (*chartrepo.Index, error) {
+		// The cache is shared, so the repository must hold these very bytes itself.
+		if !p.Store.Has(engine.OwnerOf(id), from.Artifact) {
+			if _, err := p.Bytes(ctx, from); err != nil {
+				return nil, err
+			}
+		}
+		return p.client.ParseIndex(ctx, from.Artifact.Digest, func() ([]byte, error) { return p.Bytes(ctx, from) })
+	}
+	return r, nil
+}
+
+func (p *pass) fromRepository(ctx context.Context, id kube.ID) error {
+	spec := p.Object.Spec
+	r, err := p.open(ctx, id)
+	if err != nil {
+		return err
+	}
+	var verification *sourcev1.OCIRepositoryVerification
+	if v := spec.Verify; v != nil && !r.IsOCI() {
+		return engine.Unsupported("spec.verify on a chart that is not from an OCI HelmRepository", "publish the chart to a registry, and sign it there")
+	} else if v != nil {
+		verification = &sourcev1.OCIRepositoryVerification{Provider: v.Provider, SecretRef: v.SecretRef, MatchOIDCIdentity: v.MatchOIDCIdentity}
+	}
+	p.LeavePool()
+	p.Phase("fetch")
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	found, err := p.client.Find(ctx, r.Repository, spec.Chart, spec.Version)
+	if err != nil {
+		return explainTimeout(ctx, r, err)
+	}
+	defer found.Close()
+	if err := p.VerifySignature(ctx, verification, &p.memory.verified, r.Network, found.Session, found.Target); err != nil {
+		return explainTimeout(ctx, r, err)
+	}
+	b := p.build()
+	version, _ := helm.WithMetadata(found.Version, b.VersionMetadata) // packaging reports a bad one
+	// After a restart the version must do, unless the artifact has to be the very one that was verified.
+	unchanged := p.memory.identity == found.Identity || p.memory.identity == "" && verification == nil
+	if a := p.Object.Status.Artifact; a != nil && p.memory.identity == found.Identity {
+		version = a.Revision // a chart may spell its version otherwise than its repository
+	}
+	if !unchanged || !p.current(version) {
+		if b.Archive, err = found.Download(); err != nil {
+			return explainTimeout(ctx, r, err)
+		}
+		packaged, err := p.pack(ctx, digest.FromBytes(b.Archive).String(), b)
+		if err != nil {
+			return err
+		}
+		if err := p.store(packaged); err != nil {
+			return err
+		}
+	}
+	p.memory.identity = found.Identity
+	p.succeed(r.revision, len(spec.ValuesFiles) > 0)
+	return nil
+}
+
+// explainTimeout points at the repository's timeout, since a HelmChart has none.
+func explainTimeout(ctx context.Context, r repository, err error) error {
+	if ctx.Err() == nil {
+		return err
+	}
+	return fmt.Errorf("timed out after %s: %s; check that the host can be reached, or raise the HelmRepository's spec.timeout", r.timeout, err.Error())
+}
+
+// fetchDependency uses the login of a HelmRepository of this namespace that has the same URL, if there is one.
+func (p *pass) fetchDependency(ctx context.Context, d helm.Dependency) ([]byte, error) {
+	p.LeavePool()
+	r := repository{Repository: chartrepo.Repository{URL: d.Repository, Network: p.Outbound()}, timeout: dependencyTimeout}
+	known := p.Judge.Mirrors[validation.HelmRepository].List(p.ID.Namespace)
+	slices.SortFunc(known, func(a, b validation.Object) int { return strings.Compare(a.Name(), b.Name()) })
+	if at := slices.IndexFunc(known, func(o validation.Object) bool {
+		return strings.TrimRight(o.String("spec.url"), "/") == strings.TrimRight(d.Repository, "/")
+	}); at >= 0 {
+		var err error
+		if r, err = p.open(ctx, known[at].Ref()); err != nil {
+			return nil, err
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	archive, err := p.client.Fetch(ctx, r.Repository, d.Name, d.Version)
+	if err != nil {
+		return nil, explainTimeout(ctx, r, err)
+	}
+	return archive, nil
+}

@@ -1,0 +1,65 @@
+// Package helmrepository keeps the index of each HTTP HelmRepository as an artifact.
+// One of type oci has no index, and only tells its charts where to look.
+package helmrepository
+
+import (
+	"context"
+	"fmt"
+
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"github.com/opencontainers/go-digest"
+
+	"github.com/penstock-dev/penstock/internal/engine"
+	"github.com/penstock-dev/penstock/internal/giturl"
+	"github.com/penstock-dev/penstock/internal/helm/chartrepo"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+type run = engine.Run[*sourcev1.HelmRepository]
+
+// New gives the controller. What it parses stays in the client, for the HelmCharts.
+func New(env *engine.Env, client *chartrepo.Client) engine.Controller {
+	return engine.New(env, engine.Kind[*sourcev1.HelmRepository, struct{}]{
+		Kind: validation.HelmRepository, Manager: "source-controller",
+		New: func() *sourcev1.HelmRepository { return &sourcev1.HelmRepository{} },
+		Reconcile: func(ctx context.Context, r *run, _ *struct{}) error {
+			if r.NewGeneration() {
+				r.Progress("building artifact")
+			}
+			if r.Object.Spec.Interval.Duration == 0 { // it is optional on this kind
+				r.AgainIn(r.Object.GetRequeueAfter())
+			}
+			ctx, cancel := r.Fetching(ctx)
+			defer cancel()
+			return r.FetchFailed(sourcev1.IndexationFailedReason, sync(ctx, r, client))
+		},
+		Finalize:      engine.RemoveArtifacts[*sourcev1.HelmRepository, struct{}],
+		Static:        func(o *sourcev1.HelmRepository) bool { return o.Spec.Type == sourcev1.HelmRepositoryTypeOCI },
+		FailureReason: sourcev1.IndexationFailedReason, Interruptible: true,
+	})
+}
+
+func sync(ctx context.Context, r *run, client *chartrepo.Client) error {
+	repository, err := r.ChartRepository(ctx, r.Object.Spec)
+	if err != nil {
+		return err
+	}
+	data, err := client.DownloadIndex(ctx, repository)
+	if err != nil {
+		return err
+	}
+	owner, status, revision := engine.OwnerOf(r.ID), &r.Object.Status, digest.FromBytes(data).String()
+	if !status.Artifact.HasRevision(revision) || !r.Store.Serves(owner, status.Artifact) {
+		r.Phase("parse")
+		if _, err := client.ParseIndex(ctx, revision, func() ([]byte, error) { return data, nil }); err != nil {
+			return err
+		}
+		stored, err := r.Store.Put(owner, revision, ".yaml", data)
+		if err != nil {
+			return engine.Fail(sourcev1.ArchiveOperationFailedReason, err)
+		}
+		status.Artifact, status.URL = stored, stored.URL
+	}
+	r.Stored(status.Artifact, fmt.Sprintf("stored fetched index of %d bytes from '%s'", *status.Artifact.Size, giturl.Redact(repository.URL)))
+	return nil
+}

@@ -1,0 +1,122 @@
+// Package ocirepository keeps an artifact of the layer that each OCIRepository selects.
+package ocirepository
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/penstock-dev/penstock/internal/engine"
+	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/internal/source"
+	"github.com/penstock-dev/penstock/internal/source/oci"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+type run = engine.Run[*sourcev1.OCIRepository]
+
+// New gives the controller.
+func New(env *engine.Env) engine.Controller {
+	return engine.New(env, engine.Kind[*sourcev1.OCIRepository, engine.Verified]{
+		Kind: validation.OCIRepository, Manager: "source-controller",
+		New: func() *sourcev1.OCIRepository { return &sourcev1.OCIRepository{} },
+		Reconcile: func(ctx context.Context, r *run, verified *engine.Verified) error {
+			if r.NewGeneration() {
+				r.Progress("building artifact")
+			}
+			ctx, cancel := r.Fetching(ctx)
+			defer cancel()
+			return r.FetchFailed(sourcev1.OCIPullFailedReason, sync(ctx, r, verified))
+		},
+		Finalize:      engine.RemoveArtifacts[*sourcev1.OCIRepository, engine.Verified],
+		FailureReason: sourcev1.OCIPullFailedReason, Interruptible: true,
+	})
+}
+
+func sync(ctx context.Context, r *run, verified *engine.Verified) (err error) {
+	spec, status := r.Object.Spec, &r.Object.Status
+	if spec.Provider != "" && spec.Provider != sourcev1.GenericOCIProvider {
+		return engine.NoWorkloadIdentity("spec.provider: " + spec.Provider)
+	}
+	remote := oci.Remote{URL: spec.URL, Insecure: spec.Insecure, Hosts: r.Hosts, Limits: r.Store.Limits()}
+	if remote.Logins, err = logins(ctx, r); err != nil {
+		return &source.AuthError{Err: err}
+	}
+	if remote.Network, err = r.NetworkFrom(ctx, spec.CertSecretRef, spec.ProxySecretRef); err != nil {
+		return err
+	}
+	session, err := remote.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	target, err := session.Resolve(spec.Reference)
+	if err != nil {
+		return err
+	}
+	if err := r.VerifySignature(ctx, spec.Verify, verified, remote.Network, session, target); err != nil {
+		return err
+	}
+	// A pinned digest resolves without a request, so a new spec must prove that its repository has it.
+	proved := target.Tag != "" || !r.NewGeneration() && engine.Holds(r.Raw, meta.ReadyCondition)
+	if !proved || !status.Artifact.HasRevision(target.Revision()) || !r.Store.Serves(engine.OwnerOf(r.ID), status.Artifact) ||
+		!equality.Semantic.DeepEqual(spec.Ignore, status.ObservedIgnore) || !equality.Semantic.DeepEqual(spec.LayerSelector, status.ObservedLayerSelector) {
+		layer, err := session.Pull(target, r.Object.GetLayerMediaType())
+		if err != nil {
+			return err
+		}
+		stored, err := store(r, target.Revision(), layer)
+		if err != nil {
+			return err
+		}
+		stored.Metadata = layer.Annotations
+		status.Artifact, status.URL, status.ObservedIgnore, status.ObservedLayerSelector = stored, stored.URL, spec.Ignore, spec.LayerSelector
+	}
+	r.Stored(status.Artifact, fmt.Sprintf("stored artifact with revision '%s' from '%s'", target.Revision(), spec.URL))
+	return nil
+}
+
+func store(r *run, revision string, layer oci.Layer) (*meta.Artifact, error) {
+	r.Phase("archive")
+	if r.Object.GetLayerOperation() == sourcev1.OCILayerCopy {
+		stored, err := r.Store.Put(engine.OwnerOf(r.ID), revision, ".tar.gz", layer.Data)
+		return stored, engine.Fail(sourcev1.ArchiveOperationFailedReason, err)
+	}
+	tree, err := layer.Files(r.Store.Limits(), r.Object.Spec.Ignore)
+	if err != nil {
+		return nil, engine.Fail(sourcev1.OCILayerOperationFailedReason, fmt.Errorf("extracting the layer: %w", err))
+	}
+	stored, err := r.Store.PutTree(engine.OwnerOf(r.ID), revision, tree)
+	return stored, engine.Fail(sourcev1.ArchiveOperationFailedReason, err)
+}
+
+// logins reads spec.secretRef, and then the pull Secrets of the service account.
+func logins(ctx context.Context, r *run) (oci.Logins, error) {
+	var names []string
+	if ref := r.Object.Spec.SecretRef; ref != nil {
+		names = append(names, ref.Name)
+	}
+	if name := r.Object.Spec.ServiceAccountName; name != "" {
+		account, err := r.Local().Get(ctx, kube.NewRef("v1", "ServiceAccount", r.ID.Namespace, name))
+		if err != nil {
+			return nil, fmt.Errorf("spec.serviceAccountName: %w", err)
+		}
+		for _, ref := range account.Maps("imagePullSecrets") {
+			names = append(names, ref.String("name"))
+		}
+	}
+	found := oci.Logins{}
+	for _, name := range names {
+		data, err := r.Read(ctx, validation.Secret, name)
+		if err != nil {
+			return nil, err
+		}
+		if err := found.Add(data); err != nil {
+			return nil, fmt.Errorf("the Secret %q: %w", name, err)
+		}
+	}
+	return found, nil
+}
