@@ -228,7 +228,7 @@ func (s *Scope) markFailed(f *Failure) (next time.Duration) {
 	if s.setReady(metav1.ConditionFalse, f.Reason, f.Error()) || s.Requested() {
 		s.Warn(f.Reason, f.Error())
 	}
-	s.SetCondition(meta.StalledCondition, metav1.ConditionTrue, f.Reason, f.Error())
+	s.SetCondition(meta.StalledCondition, metav1.ConditionTrue, cmp.Or(f.StalledReason, f.Reason), f.Error())
 	s.finish(meta.ReconcilingCondition)
 	backoff := min(firstRetry<<min(s.history.failures, 10), maxRetry, s.retryInterval())
 	s.history.failures++

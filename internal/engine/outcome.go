@@ -15,6 +15,8 @@ type Failure struct {
 	Err    error
 	// RetryAfter, if set, replaces the backoff.
 	RetryAfter time.Duration
+	// StalledReason, if set, is the reason of the Stalled condition.
+	StalledReason string
 }
 
 func (f *Failure) Error() string { return f.Err.Error() }
