@@ -88,7 +88,8 @@ type item struct {
 	// refusal is why the gate does not let it through.
 	refusal error
 	// needs is what must be written before it can be dry-run.
-	needs []*item
+	needs       []*item
+	definedKind string
 }
 
 func (i *item) pending() bool { return i.Action == "" }

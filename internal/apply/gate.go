@@ -48,9 +48,13 @@ func (s *Set) gate(ctx context.Context, items []*item) error {
 			return err
 		}
 		batch = filter(items, func(it *item) bool { return len(it.needs) > 0 })
-		first := filter(items, func(it *item) bool {
-			return it.passed() && slices.ContainsFunc(batch, func(other *item) bool { return slices.Contains(other.needs, it) })
-		})
+		needed := map[*item]bool{}
+		for _, it := range batch {
+			for _, need := range it.needs {
+				needed[need] = true
+			}
+		}
+		first := filter(items, func(it *item) bool { return needed[it] && it.passed() })
 		if len(first) == 0 || slices.ContainsFunc(items, (*item).refused) {
 			return s.verdict(items)
 		}
@@ -72,10 +76,9 @@ func (s *Set) examineUntilSettled(ctx context.Context, all, batch []*item, polic
 		if err := s.examine(ctx, all, batch); err != nil {
 			return err
 		}
+		written := filter(all, (*item).written)
 		batch = filter(batch, func(it *item) bool {
-			return it.refused() && (policyChanged || !isDenial(it.refusal) && slices.ContainsFunc(all, func(other *item) bool {
-				return other.written() && provides(other, it)
-			}))
+			return it.refused() && (policyChanged || !isDenial(it.refusal) && slices.ContainsFunc(written, func(other *item) bool { return provides(other, it) }))
 		})
 		if len(batch) == 0 || time.Now().After(deadline) {
 			return nil
@@ -102,9 +105,10 @@ func (s *Set) examine(ctx context.Context, all, batch []*item) error {
 		return ctx.Err()
 	}
 	err := Each(ctx, filter(batch, func(it *item) bool { return it.refusal == nil }), func(it *item) { it.refusal = s.dryRun(ctx, it) })
+	providers := filter(all, func(it *item) bool { return it.pending() && mayProvide(it) })
 	for _, it := range batch {
 		if it.refusal != nil && !isDenial(it.refusal) {
-			it.needs = filter(all, func(other *item) bool { return other != it && other.pending() && provides(other, it) })
+			it.needs = filter(providers, func(other *item) bool { return other != it && provides(other, it) })
 		}
 	}
 	return err
@@ -122,15 +126,18 @@ func isDenial(err error) bool {
 	return errors.As(err, new(ruleRefusal)) || deniedByPolicy.MatchString(err.Error())
 }
 
+func mayProvide(it *item) bool {
+	return stage(it.Kind) <= 1 || it.Kind == kube.Kind{Name: "ServiceAccount"}
+}
+
 // provides reports whether writing one item may lift the other's refusal.
 func provides(provider, refused *item) bool {
-	message := refused.refusal.Error()
 	switch provider.Kind {
 	case kube.Namespace:
 		return provider.Name == refused.Namespace && (apierrors.IsNotFound(refused.refusal) || apierrors.IsForbidden(refused.refusal))
 	case kube.CRD:
 		// A changed schema can be what the object needs, too.
-		return strings.HasSuffix(provider.Name, "."+refused.Kind.Group) && provider.desired.Object().String("spec.names.kind") == refused.Kind.Name
+		return strings.HasSuffix(provider.Name, "."+refused.Kind.Group) && provider.defines() == refused.Kind.Name
 	}
 	switch {
 	case provider.Namespace != "" && provider.Namespace != refused.Namespace:
@@ -140,7 +147,15 @@ func provides(provider, refused *item) bool {
 		return role.String("kind") == provider.Kind.Name && role.String("name") == provider.Name
 	}
 	// A bare Pod is refused until its service account and classes exist.
-	return refused.Kind == kube.Kind{Name: "Pod"} && stage(provider.Kind) < stage(refused.Kind) && strings.Contains(message, provider.Name)
+	return refused.Kind == kube.Kind{Name: "Pod"} && strings.Contains(refused.refusal.Error(), provider.Name)
+}
+
+// defines gives the kind of a CRD, which is too large to decode for each of its objects.
+func (i *item) defines() string {
+	if i.definedKind == "" {
+		i.definedKind = i.desired.Object().String("spec.names.kind")
+	}
+	return i.definedKind
 }
 
 // verdict lists every refusal. An item that merely waits for a refused one is left out.

@@ -117,9 +117,8 @@ func (s *session) outcome(ctx context.Context, commit string) (text string, fail
 		return "", false
 	}
 	text = "✔ " + engine.Condition(k, meta.ReadyCondition).String("message")
-	for _, entry := range k.Maps("status.inventory.entries") {
-		parts := strings.Split(entry.String("id"), "_")
-		text += "\n  " + kube.NewRef("", parts[len(parts)-1], parts[0], strings.Join(parts[1:len(parts)-2], "_")).String()
+	for _, ref := range kube.Inventory(k) {
+		text += "\n  " + ref.String()
 	}
 	return text, false
 }

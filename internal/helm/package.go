@@ -201,7 +201,9 @@ func (p *packer) directory(dir string, depth int) (files, error) {
 		case !strings.Contains(d.Repository, "://"):
 			return nil, fmt.Errorf("the dependency %q is not in the charts directory, and its repository %q is not a URL; write the URL", d.Name, d.Repository)
 		case fetched:
-			if !slices.ContainsFunc(wanted[:i], func(other *chart.Dependency) bool { return other != nil && other.Name == d.Name && other.Version == d.Version }) {
+			if !slices.ContainsFunc(wanted[:i], func(other *chart.Dependency) bool {
+				return other != nil && other.Name == d.Name && other.Version == d.Version
+			}) {
 				content[fmt.Sprintf("charts/%s-%d.tgz", path.Base(d.Name), i)] = archive
 			}
 		case !slices.Contains(p.missing, remote):

@@ -9,7 +9,6 @@ import (
 	"github.com/fluxcd/pkg/apis/kustomize"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/cli-utils/pkg/object"
 
 	"github.com/penstock-dev/penstock/internal/engine"
 	"github.com/penstock-dev/penstock/internal/health"
@@ -25,11 +24,7 @@ func (w *walker) awaited(o validation.Object) (refs []kube.Ref) {
 		}
 		return refs
 	}
-	for _, entry := range o.Maps("status.inventory.entries") {
-		if id, err := object.ParseObjMetadata(entry.String("id")); err == nil {
-			refs = append(refs, kube.NewRef(id.GroupKind.WithVersion(entry.String("v")).GroupVersion().String(), id.GroupKind.Kind, id.Namespace, id.Name))
-		}
-	}
+	refs = kube.Inventory(o)
 	// An inventory may be written only after a success, and holds no hooks.
 	owner := labels.Set{o.Kind().Group + "/name": o.Name(), o.Kind().Group + "/namespace": o.Namespace()}.String()
 	for _, kind := range []kube.Kind{{Group: "apps", Name: "Deployment"}, {Group: "apps", Name: "StatefulSet"}, {Group: "apps", Name: "DaemonSet"}, {Group: "batch", Name: "Job"}} {

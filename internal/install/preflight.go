@@ -99,11 +99,9 @@ func (p *preflight) checkControllers() map[kube.ID]validation.Object {
 func (p *preflight) checkRevival(controllers map[kube.ID]validation.Object) {
 	for _, kind := range []kube.Kind{validation.Kustomization, validation.HelmRelease} {
 		for _, owner := range p.list(kind) {
-			revives := slices.ContainsFunc(owner.Maps("status.inventory.entries"), func(entry validation.Object) bool {
-				namespace, rest, _ := strings.Cut(entry.String("id"), "_")
-				name, isDeployment := strings.CutSuffix(rest, "_apps_Deployment")
-				live := controllers[kube.ID{Kind: compat.Deployment, Namespace: namespace, Name: name}]
-				return isDeployment && compat.Replaced(name) && !scaledDownInGit(live) && (live != nil || namespace == "flux-system")
+			revives := slices.ContainsFunc(kube.Inventory(owner), func(ref kube.Ref) bool {
+				live := controllers[ref.ID]
+				return ref.Kind == compat.Deployment && compat.Replaced(ref.Name) && !scaledDownInGit(live) && (live != nil || ref.Namespace == "flux-system")
 			})
 			if revives && !owner.Bool("spec.suspend") && !owner.Has("spec.kubeConfig") {
 				p.refuse("%s would start Flux's controllers again. Suspend it until they are out of Git: flux suspend %s %s -n %s",

@@ -161,7 +161,11 @@ func start(limits Limits) (*process, error) {
 	if err != nil {
 		return nil, fmt.Errorf("finding this program to start a worker: %w", err)
 	}
+	if runtime.GOOS == "linux" { // this stays the running program when the file is replaced
+		self = "/proc/self/exe"
+	}
 	proc := &process{cmd: exec.Command(self), exited: make(chan struct{})} //nolint:gosec,noctx // our own binary; the pool ends it
+	proc.cmd.Args = []string{"penstock-worker"}
 	proc.cmd.Env = []string{fmt.Sprintf("%s=%d", envMemory, limits.Memory), "PATH=", "GOMAXPROCS=2"}
 	proc.cmd.Stderr = &proc.stderr
 	in, inErr := proc.cmd.StdinPipe()

@@ -2,6 +2,7 @@ package kustomization
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -13,6 +14,9 @@ import (
 	"github.com/penstock-dev/penstock/internal/kube"
 )
 
+// adoptionWait is how long a deletion waits for a new owner, which may be suspended or blocked.
+const adoptionWait = time.Minute
+
 // prunesOnDeletion reports whether deleting a Kustomization deletes its objects.
 func prunesOnDeletion(k *kustomizev1.Kustomization) bool {
 	policy := k.GetDeletionPolicy()
@@ -21,7 +25,7 @@ func prunesOnDeletion(k *kustomizev1.Kustomization) bool {
 
 func (p *pass) finalize(ctx context.Context) error {
 	p.renders.forget(p.ID)
-	objects := readInventory(p.Object.Status.Inventory).without(nil)
+	objects := kube.Inventory(p.Raw)
 	if len(objects) == 0 || !prunesOnDeletion(p.Object) {
 		return nil
 	}
@@ -37,10 +41,11 @@ func (p *pass) finalize(ctx context.Context) error {
 		p.Warn(meta.PruneFailedReason, fmt.Sprintf("the service account is gone, so these objects were left: %v", objects))
 		return nil
 	} else if err != nil {
-		return engine.Fail(meta.PruneFailedReason, fmt.Errorf("%w\nTo delete the Kustomization and leave its objects, set spec.suspend", err))
+		return engine.Fail(meta.PruneFailedReason, errors.New(err.Error()+"\nTo delete the Kustomization and leave its objects, set spec.suspend"))
 	}
-	awaited := outcome.remaining
+	awaited, patience := outcome.remaining, min(p.timeout, adoptionWait)
 	if p.Object.GetDeletionPolicy() == kustomizev1.DeletionPolicyWaitForTermination {
+		patience = p.timeout
 		awaited = append(awaited, slices.DeleteFunc(outcome.deleted, func(ref kube.Ref) bool {
 			p.Follow(ctx, p.client.Cluster, ref)
 			_, err := p.client.GetMetadata(ctx, ref)
@@ -50,10 +55,10 @@ func (p *pass) finalize(ctx context.Context) error {
 	if len(awaited) == 0 {
 		return nil
 	}
-	if until := p.Object.DeletionTimestamp.Add(p.timeout); time.Now().Before(until) {
+	if until := p.Object.DeletionTimestamp.Add(patience); time.Now().Before(until) {
 		return &engine.Waiting{Message: fmt.Sprintf("Waiting for %s to be deleted or adopted", awaited[0]), Until: until}
 	}
-	p.Warn(meta.PruneFailedReason, fmt.Sprintf("after %s these objects were neither gone nor adopted, and were left: %v", p.timeout, awaited))
+	p.Warn(meta.PruneFailedReason, fmt.Sprintf("after %s these objects were neither gone nor adopted, and were left: %v", patience, awaited))
 	return nil
 }
 

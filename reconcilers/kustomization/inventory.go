@@ -6,25 +6,17 @@ import (
 	"strings"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/cli-utils/pkg/object"
 
 	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/validation"
 )
 
 // inventory is the objects that a Kustomization may own, with the API version of each.
 type inventory map[kube.ID]string
 
-func readInventory(stored *kustomizev1.ResourceInventory) inventory {
+func readInventory(k validation.Object) inventory {
 	inv := inventory{}
-	if stored == nil {
-		return inv
-	}
-	for _, entry := range stored.Entries {
-		if id, err := object.ParseObjMetadata(entry.ID); err == nil {
-			inv[kube.ID{Kind: kube.Kind{Group: id.GroupKind.Group, Name: id.GroupKind.Kind}, Namespace: id.Namespace, Name: id.Name}] = entry.Version
-		}
-	}
+	inv.add(kube.Inventory(k)...)
 	return inv
 }
 
@@ -55,8 +47,7 @@ func (inv inventory) without(refs []kube.Ref) []kube.Ref {
 func (inv inventory) stored() *kustomizev1.ResourceInventory {
 	entries := make([]kustomizev1.ResourceRef, 0, len(inv))
 	for id, version := range inv {
-		metadata := object.ObjMetadata{Namespace: id.Namespace, Name: id.Name, GroupKind: schema.GroupKind{Group: id.Kind.Group, Kind: id.Kind.Name}}
-		entries = append(entries, kustomizev1.ResourceRef{ID: metadata.String(), Version: version})
+		entries = append(entries, kustomizev1.ResourceRef{ID: kube.InventoryID(id), Version: version})
 	}
 	slices.SortFunc(entries, func(a, b kustomizev1.ResourceRef) int { return strings.Compare(a.ID, b.ID) })
 	return &kustomizev1.ResourceInventory{Entries: entries}

@@ -25,7 +25,7 @@ func (p *pass) sync(ctx context.Context) ([]apply.Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	owned := readInventory(status.Inventory)
+	owned := readInventory(p.Raw)
 	stale := owned.without(refs)
 	var leaving []kube.Ref
 	if p.Object.Spec.Prune {

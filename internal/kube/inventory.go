@@ -1,0 +1,43 @@
+package kube
+
+import (
+	"strings"
+
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// InventoryID gives Flux's name for an object: NAMESPACE_NAME_GROUP_KIND.
+func InventoryID(id ID) string {
+	name := id.Name
+	if id.Kind.Group == rbacGroup {
+		name = strings.ReplaceAll(name, ":", "__")
+	}
+	return strings.Join([]string{id.Namespace, name, id.Kind.Group, id.Kind.Name}, "_")
+}
+
+const rbacGroup = "rbac.authorization.k8s.io"
+
+// ParseInventoryID is the inverse of InventoryID. A role's name may hold underscores of its own.
+func ParseInventoryID(text string) (id ID, ok bool) {
+	parts := strings.Split(text, "_")
+	last := len(parts) - 1
+	if last < 3 {
+		return ID{}, false
+	}
+	id = ID{Kind: Kind{Group: parts[last-1], Name: parts[last]}, Namespace: parts[0], Name: strings.Join(parts[1:last-1], "_")}
+	if id.Kind.Group == rbacGroup {
+		id.Name = strings.ReplaceAll(id.Name, "__", ":")
+	}
+	return id, true
+}
+
+// Inventory gives the objects in a stored Kustomization's or HelmRelease's status.
+func Inventory(owner validation.Object) []Ref {
+	var refs []Ref
+	for _, entry := range owner.Maps("status.inventory.entries") {
+		if id, ok := ParseInventoryID(entry.String("id")); ok {
+			refs = append(refs, Ref{id, entry.String("v")})
+		}
+	}
+	return refs
+}
