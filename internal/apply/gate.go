@@ -32,7 +32,7 @@ func isPolicy(it *item) bool {
 // policies, so that a commit can bring its own exemption, and what the rest
 // cannot be dry-run without. The second happens only if nothing else is refused.
 func (s *Set) gate(ctx context.Context, items []*item) error {
-	s.Phase("dry run")
+	s.Phase("dry-run")
 	policies := filter(items, func(it *item) bool { return it.pending() && isPolicy(it) })
 	if err := s.examine(ctx, items, policies); err != nil {
 		return err

@@ -23,7 +23,7 @@ type Link struct {
 	ID      kube.ID
 	State   State
 	Message string
-	// Timing is how long its last run took, by phase where that is recorded.
+	// Timing is how long its last apply took, by phase where that is recorded.
 	Timing string
 	// Next is what to do, if this is the root cause.
 	Next string
@@ -124,7 +124,7 @@ func timing(o validation.Object) string {
 		return ""
 	}
 	took, _ := time.ParseDuration(history[0].String("lastReconciledDuration"))
-	text := "its last run took " + took.Round(time.Millisecond).String()
+	text := "its last apply took " + took.Round(time.Millisecond).String()
 	if phases := history[0].String("metadata.phases"); phases != "" {
 		text += ": " + phases
 	}

@@ -68,7 +68,7 @@ func TestIncident2ASlowRunEndsExplainsItselfAndConverges(t *testing.T) {
 	}
 	c.AwaitReady(t, c.Apply(t, ns, rig.GitRepository("repo", rig.NewRepo(t, rig.Files{"all.yaml": all}).URL, "")))
 	k := c.Apply(t, ns, rig.Kustomization("app", "repo", "", "timeout: 4s, retryInterval: 1s, targetNamespace: "+ns))
-	c.AwaitFailed(t, k, `timed out after 4s in phase "dry run"`, "the slowest were ConfigMap/"+ns+"/stuck (")
+	c.AwaitFailed(t, k, `timed out after 4s in phase "dry-run"`, "the slowest were ConfigMap/"+ns+"/stuck (")
 
 	if answered := c.Reconcile(t, k); !engine.Holds(answered, "Stalled") || !strings.Contains(rig.Message(answered), "timed out") {
 		t.Fatalf("the request was not answered with the failure: %v", answered.Maps("status.conditions"))
