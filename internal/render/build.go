@@ -58,6 +58,9 @@ func (b *buildFS) kustomize(dir string, spec kustomizev1.KustomizationSpec) ([]*
 	if b.isPlain(dir, k) {
 		return b.readPlain(dir, k.Resources)
 	}
+	if b.isLargeList(dir, k) {
+		return b.buildInChunks(dir, k)
+	}
 	k.APIVersion, k.Kind = cmp.Or(k.APIVersion, types.KustomizationVersion), cmp.Or(k.Kind, types.KustomizationKind)
 	content, err := yaml.Marshal(k)
 	if err != nil {

@@ -108,7 +108,7 @@ func (f finisher) finish(r *resource.Resource) (Object, error) {
 		return Object{}, errors.New("apiVersion, kind and metadata.name must all be strings that are not empty")
 	}
 	object := Object{Encrypted: o.Has("sops.mac")}
-	if !object.Encrypted {
+	if !object.Encrypted || marks["decrypt"] == kustomizev1.DisabledValue {
 		o, object.Dropped = Normalize(o)
 	}
 	if common := f.spec.CommonMetadata; common != nil {

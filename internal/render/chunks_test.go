@@ -1,0 +1,58 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/fluxcd/pkg/apis/kustomize"
+
+	"github.com/penstock-dev/penstock/internal/artifact"
+	"github.com/penstock-dev/penstock/internal/worker"
+)
+
+func TestMain(m *testing.M) {
+	worker.Main()
+	m.Run()
+}
+
+func TestShortcutsGiveWhatKustomizeDoes(t *testing.T) {
+	manifests := `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: b}, subjects: [{kind: ServiceAccount, name: a, namespace: old}]}
+---
+{apiVersion: v1, kind: Namespace, metadata: {name: old}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: local, annotations: {config.kubernetes.io/local-config: "true"}}}
+---
+{apiVersion: example.com/v1, kind: Thing, metadata: {name: t, annotations: {}}, spec: {on: "yes", day: 2026-01-01, big: 9007199254740993, half: 0.5, text: "a\nb <é>"}}
+`
+	for i := range 5 * chunkSize {
+		manifests += fmt.Sprintf("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: c-%d}\ndata: {a: &x '1', b: *x}\n", i)
+	}
+	manifests += "---\n{apiVersion: v1, kind: ServiceAccount, metadata: {name: a, namespace: old}}\n"
+	files := artifact.NewTree(artifact.DefaultLimits())
+	if err := files.Add("all.yaml", []byte("---\n"+manifests), false); err != nil {
+		t.Fatal(err)
+	}
+	renderer := Renderer{Workers: worker.NewPool(worker.Limits{})}
+	defer renderer.Workers.Close()
+	render := func(namespace string, images ...kustomize.Image) []string {
+		request := Request{Files: files, Name: "k"}
+		request.Spec.TargetNamespace, request.Spec.Images = namespace, images
+		result, err := renderer.Render(t.Context(), request, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var objects []string
+		for _, o := range result.Objects {
+			objects = append(objects, string(o.JSON))
+		}
+		return objects
+	}
+	for _, namespace := range []string{"", "new"} {
+		// An image that nothing uses changes no object, but takes the whole list through kustomize.
+		quick, whole := render(namespace), render(namespace, kustomize.Image{Name: "unused", NewTag: "1"})
+		if strings.Join(quick, "\n") != strings.Join(whole, "\n") {
+			t.Errorf("with the namespace %q, the shortcut gave\n%v\nand kustomize\n%v", namespace, quick[:4], whole[:4])
+		}
+	}
+}
