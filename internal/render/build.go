@@ -118,6 +118,11 @@ func (b *buildFS) readPlain(dir string, entries []string) ([]*resource.Resource,
 			}
 			seen[id] = strings.TrimPrefix(name, sourceRoot+"/")
 			if local, marked := r.GetAnnotations()[konfig.IgnoredByKustomizeAnnotation]; !marked || local == "false" {
+				// As a build does. Setting them also makes each a string, as in "scrape: true".
+				r.RemoveBuildAnnotations()
+				if err := errors.Join(r.SetOrigin(nil), r.ClearTransformations(), r.SetAnnotations(r.GetAnnotations())); err != nil {
+					return nil, b.refuse(name, err)
+				}
 				all = append(all, r)
 			}
 		}

@@ -23,6 +23,8 @@ func TestShortcutsGiveWhatKustomizeDoes(t *testing.T) {
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: local, annotations: {config.kubernetes.io/local-config: "true"}}}
 ---
+{apiVersion: v1, kind: Service, metadata: {name: s, annotations: {scrape: true, port: 80, config.kubernetes.io/origin: "path: a"}}}
+---
 {apiVersion: example.com/v1, kind: Thing, metadata: {name: t, annotations: {}}, spec: {on: "yes", day: 2026-01-01, big: 9007199254740993, half: 0.5, text: "a\nb <é>"}}
 `
 	for i := range 5 * chunkSize {
