@@ -7,6 +7,7 @@ import (
 	"github.com/penstock-dev/penstock/reconcilers/bucket"
 	"github.com/penstock-dev/penstock/reconcilers/gitrepository"
 	"github.com/penstock-dev/penstock/reconcilers/helmchart"
+	"github.com/penstock-dev/penstock/reconcilers/helmrelease"
 	"github.com/penstock-dev/penstock/reconcilers/helmrepository"
 	"github.com/penstock-dev/penstock/reconcilers/kustomization"
 	"github.com/penstock-dev/penstock/reconcilers/ocirepository"
@@ -22,5 +23,6 @@ func All(env *engine.Env) []engine.Controller {
 		helmrepository.New(env, charts),
 		helmchart.New(env, charts),
 		kustomization.New(env),
+		helmrelease.New(env),
 	}
 }

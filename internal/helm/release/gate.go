@@ -1,0 +1,334 @@
+package release
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/penstock-dev/penstock/internal/apply"
+	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// Gate says what a change must pass, and what goes in ahead of it.
+type Gate struct {
+	// Off skips the rules and the dry run.
+	Off bool
+	// Judge gives the rules' verdict on each of a set of objects, with some about to be pruned.
+	Judge func(ctx context.Context, objects []kube.Manifest, leaving []kube.Ref) func(kube.Manifest) (validation.Findings, error)
+	// Tests, if set, are the tests that will run.
+	Tests *helmv2.Test
+	// KeepOwnership refuses to take over an object that is not the release's.
+	KeepOwnership bool
+	// CRDs are written by CRDPolicy, and Namespace is created if it is set and missing.
+	CRDs      []kube.Manifest
+	CRDPolicy helmv2.CRDsPolicy
+	Namespace string
+	// Clear, if set, removes another release that stands in the way. It runs after the first look at the change.
+	Clear func(context.Context) error
+}
+
+// role is what an object is to the change.
+type role int
+
+const (
+	roleObject role = iota
+	roleHook
+	// roleFreshHook is a hook that is deleted before it is created.
+	roleFreshHook
+	// roleFirst goes in ahead of the release.
+	roleFirst
+)
+
+// candidate is an object at the gate.
+type candidate struct {
+	kube.Manifest
+
+	role role
+	// refusal is why it was not let through, or could not be tried. It is nil for a pass.
+	refusal error
+	// blocks is set if nothing that the release does first could lift the refusal.
+	blocks bool
+}
+
+// gating is one change on its way through the gate.
+type gating struct {
+	*Actor
+
+	change *Change
+	all    []*candidate
+	wrote  []kube.Ref
+	// upheaval is set while hooks, or an uninstall, may yet delete or create objects.
+	upheaval bool
+	// pendingCRDs are the kinds whose schema the release is about to write.
+	pendingCRDs map[kube.Kind]bool
+}
+
+// Admit runs the rules and a dry run on everything that a change will write, and then writes what goes
+// in ahead of it. Only a denial or a schema error is a refusal, and gives an *apply.Refused.
+func (a *Actor) Admit(ctx context.Context, c *Change, gate Gate) error {
+	g := &gating{Actor: a, change: c, pendingCRDs: map[kube.Kind]bool{}}
+	hooked := len(a.hooksFor(c.Record, "pre-"+string(c.Progress.Action))) > 0
+	if err := g.gather(ctx, gate); err != nil {
+		return err
+	}
+	g.upheaval = hooked || gate.Clear != nil
+	if !gate.Off {
+		if err := g.judge(ctx, gate); err != nil {
+			return err
+		}
+		if err := g.examine(ctx, g.where(func(it *candidate) bool { return !it.blocks })); err != nil {
+			return err
+		}
+	}
+	if gate.Clear != nil {
+		if err := gate.Clear(ctx); err != nil {
+			return err
+		}
+	}
+	if gate.KeepOwnership {
+		if err := g.checkOwnership(ctx); err != nil {
+			return err
+		}
+	}
+	g.upheaval = hooked
+	if err := g.writeFirst(ctx); err != nil {
+		return err
+	}
+	undecided := func() []*candidate {
+		return g.where(func(it *candidate) bool { return it.refusal != nil && it.role != roleFirst })
+	}
+	if len(g.wrote) > 0 || gate.Clear != nil {
+		if err := g.examine(ctx, undecided()); err != nil {
+			return err
+		}
+	}
+	if left := slices.DeleteFunc(undecided(), func(it *candidate) bool { return it.role != roleObject }); hooked && len(left) > 0 {
+		c.recheck = func(ctx context.Context) error {
+			g.upheaval = false
+			var refused *apply.Refused
+			if err := g.examine(ctx, left); !errors.As(err, &refused) {
+				return err
+			}
+			return fmt.Errorf("the gate refused this revision once its first hooks had run:\n%s", strings.Join(refused.Reasons, "\n"))
+		}
+	}
+	return nil
+}
+
+func (g *gating) where(keep func(*candidate) bool) []*candidate {
+	return slices.DeleteFunc(slices.Clone(g.all), func(it *candidate) bool { return !keep(it) })
+}
+
+func definedBy(crd kube.Manifest) kube.Kind {
+	o := crd.Object()
+	return kube.Kind{Group: o.String("spec.group"), Name: o.String("spec.names.kind")}
+}
+
+func (g *gating) add(role role, objects ...kube.Manifest) {
+	for _, m := range objects {
+		g.all = append(g.all, &candidate{Manifest: m, role: role})
+		if m.Kind == kube.CRD {
+			g.pendingCRDs[definedBy(m)] = true
+		}
+	}
+}
+
+// gather lists everything that the change will write.
+func (g *gating) gather(ctx context.Context, gate Gate) error {
+	var first []kube.Manifest
+	if gate.Namespace != "" {
+		namespace, err := kube.NewManifest(validation.Object{
+			"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": gate.Namespace, "labels": map[string]any{"name": gate.Namespace}},
+		})
+		if err != nil {
+			return err
+		}
+		first = append(first, namespace)
+	}
+	if gate.CRDPolicy != helmv2.Skip {
+		first = append(first, gate.CRDs...)
+	}
+	reading, cancel := g.requests(ctx)
+	defer cancel()
+	for _, m := range first {
+		if m.Kind != kube.CRD || gate.CRDPolicy != helmv2.CreateReplace {
+			// An account that may not look is taken to have been given what it needs.
+			if _, err := g.Client.GetMetadata(reading, m.Ref); err == nil || apierrors.IsForbidden(err) && m.Kind == kube.Namespace {
+				continue
+			} else if !kube.Gone(err) {
+				return fmt.Errorf("reading %s: %w", m.Ref, err)
+			}
+		}
+		g.add(roleFirst, m)
+	}
+	r := g.change.Record
+	hooks := append(g.hooksFor(r, "pre-"+string(r.Progress.Action)), g.hooksFor(r, "post-"+string(r.Progress.Action))...)
+	if gate.Tests != nil {
+		hooks = append(hooks, g.testsOf(r, gate.Tests.GetFilters())...)
+	}
+	for i, h := range hooks {
+		objects, err := g.hookObjects(ctx, r, h)
+		if err != nil {
+			return err
+		}
+		if slices.Index(hooks, h) == i && (h.deletes(beforeCreation) || h.runs()) {
+			g.add(roleFreshHook, objects...)
+		} else if slices.Index(hooks, h) == i {
+			g.add(roleHook, objects...)
+		}
+	}
+	g.add(roleObject, g.change.Objects...)
+	return nil
+}
+
+func (g *gating) judge(ctx context.Context, gate Gate) error {
+	ctx, cancel := g.requests(ctx)
+	defer cancel()
+	objects := make([]kube.Manifest, len(g.all))
+	for i, it := range g.all {
+		objects[i] = it.Manifest
+	}
+	var leaving []kube.Ref
+	for _, m := range g.change.stale {
+		leaving = append(leaving, m.Ref)
+	}
+	faults := gate.Judge(ctx, objects, leaving)
+	for _, it := range g.all {
+		findings, err := faults(it.Manifest)
+		if err != nil {
+			return fmt.Errorf("%s could not be judged: %w", it.Ref, err)
+		} else if len(findings) > 0 {
+			it.refusal, it.blocks = errors.New(findings.String()), true
+		}
+	}
+	return nil
+}
+
+// examine dry-runs candidates, and gives the verdict on all.
+func (g *gating) examine(ctx context.Context, batch []*candidate) error {
+	ctx, cancel := g.requests(ctx)
+	defer cancel()
+	err := apply.Each(ctx, batch, func(it *candidate) {
+		try := func() error { return g.dryRun(ctx, it) }
+		if slices.ContainsFunc(g.wrote, func(ref kube.Ref) bool { return ref.Kind == kube.CRD && strings.HasSuffix(ref.Name, "."+it.Kind.Group) }) {
+			it.refusal = onceServed(ctx, try)
+		} else {
+			it.refusal = try()
+		}
+		it.blocks = blocks(it.refusal, g.upheaval, g.pendingCRDs[it.Kind])
+	})
+	if err != nil {
+		return fmt.Errorf("the dry run timed out: %w", err)
+	}
+	refused := &apply.Refused{Wrote: g.wrote}
+	for _, it := range g.where(func(it *candidate) bool { return it.blocks }) {
+		refused.Reasons = append(refused.Reasons, fmt.Sprintf("%s: %s", it.Ref, g.explain(it.Manifest, it.refusal)))
+	}
+	if len(refused.Reasons) > 0 {
+		return refused
+	}
+	return nil
+}
+
+func (g *gating) writerFor(it *candidate) writer {
+	if it.role == roleObject {
+		return g.change.writer
+	}
+	// A CRD is replaced, so that a version or field which the chart has dropped goes too.
+	actor := *g.Actor
+	actor.Replace = it.Kind == kube.CRD
+	return writer{Actor: &actor, serverSide: g.change.ServerSide()}
+}
+
+func (g *gating) dryRun(ctx context.Context, it *candidate) error {
+	response, err := g.writerFor(it).write(ctx, it.Manifest, true)
+	if it.role != roleFreshHook || err == nil && response.Created || apierrors.IsInternalError(err) {
+		return err
+	}
+	// The hook replaces what is there. A create gets through admission before it finds that the name is taken.
+	if _, err = g.create(ctx, it.Manifest, true); apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
+}
+
+var (
+	untyped = regexp.MustCompile(`failed to create typed patch object|field not declared in schema`)
+	// held is a value that another object has, which the release may be about to free.
+	held = regexp.MustCompile(`already allocated`)
+	// unconfigured is a policy that lacks its parameters.
+	unconfigured = regexp.MustCompile(`no params found`)
+)
+
+// blocks reports whether a dry run's error is a policy's denial or a schema error. Anything
+// else, such as a missing namespace, kind or account, is for the real write to find out.
+func blocks(err error, upheaval, crdPending bool) bool {
+	switch {
+	case err == nil:
+		return false
+	case apply.IsDenial(err):
+		return !upheaval || !unconfigured.MatchString(err.Error())
+	case crdPending, held.MatchString(err.Error()), upheaval && apply.IsImmutable(err):
+		return false
+	}
+	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || untyped.MatchString(err.Error())
+}
+
+// writeFirst writes the CRDs and the namespace, and those among the release's
+// own objects without which others could not be dry-run.
+func (g *gating) writeFirst(ctx context.Context) error {
+	undecided := g.where(func(it *candidate) bool { return it.refusal != nil })
+	for _, it := range g.all {
+		needed := it.role == roleObject && it.refusal == nil && (it.Kind == kube.Namespace || it.Kind == kube.CRD) &&
+			slices.ContainsFunc(undecided, func(other *candidate) bool {
+				// A changed schema waits for the hooks, which may be there to prepare for it.
+				return it.Kind == kube.Namespace && other.Namespace == it.Name && kube.Gone(other.refusal) ||
+					it.Kind == kube.CRD && strings.HasSuffix(it.Name, "."+other.Kind.Group) && (kube.Gone(other.refusal) || !g.upheaval) && definedBy(it.Manifest) == other.Kind
+			})
+		if it.role != roleFirst && !needed {
+			continue
+		}
+		err := g.each(ctx, []kube.Manifest{it.Manifest}, "applied", func(ctx context.Context, m kube.Manifest) error {
+			_, err := g.writerFor(it).write(ctx, m, false)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if g.wrote = append(g.wrote, it.Ref); it.Kind == kube.CRD && kube.Gone(g.refusalOfKind(definedBy(it.Manifest))) {
+			// A new CRD is in force once it is served. A changed one takes a moment longer, and gives no sign.
+			delete(g.pendingCRDs, definedBy(it.Manifest))
+		}
+	}
+	return nil
+}
+
+func (g *gating) refusalOfKind(kind kube.Kind) error {
+	for _, it := range g.all {
+		if it.Kind == kind && it.refusal != nil {
+			return it.refusal
+		}
+	}
+	return nil
+}
+
+func (g *gating) checkOwnership(ctx context.Context) error {
+	c := g.change
+	added := slices.DeleteFunc(slices.Clone(c.Objects), func(m kube.Manifest) bool { _, had := c.writer.former[m.ID]; return had || m.Name == "" })
+	return g.each(ctx, added, "taken over", func(ctx context.Context, m kube.Manifest) error {
+		live, err := g.Client.GetMetadata(ctx, m.Ref)
+		if kube.Gone(err) || err == nil && ownedBy(live, c.Record) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		return errors.New("it exists and is not this release's; delete it, or unset disableTakeOwnership")
+	})
+}

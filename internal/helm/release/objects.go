@@ -1,0 +1,332 @@
+package release
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/util/csaupgrade"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/penstock-dev/penstock/internal/apply"
+	"github.com/penstock-dev/penstock/internal/helm"
+	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/internal/redact"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// Helm's marks on an object.
+const (
+	ownerName      = "meta.helm.sh/release-name"
+	ownerNamespace = "meta.helm.sh/release-namespace"
+	resourcePolicy = "helm.sh/resource-policy"
+)
+
+// Objects gives a revision's objects as they are applied: in their namespaces, and marked as Helm's.
+func (a *Actor) Objects(ctx context.Context, r *Record) ([]kube.Manifest, error) {
+	objects, err := helm.Parse(r.Manifest)
+	if err != nil {
+		return nil, fmt.Errorf("the manifest of revision %d: %w", r.Version, err)
+	}
+	for _, o := range objects {
+		helm.SetMetadata(o, "labels", map[string]string{"app.kubernetes.io/managed-by": "Helm"})
+		helm.SetMetadata(o, "annotations", map[string]string{ownerName: r.Name, ownerNamespace: r.Namespace})
+	}
+	return a.place(ctx, r.Namespace, objects)
+}
+
+// place puts the objects that need a namespace in the release's. A kind that is not
+// served yet is taken to need one, which the client drops if it turns out not to.
+func (a *Actor) place(ctx context.Context, namespace string, objects []validation.Object) ([]kube.Manifest, error) {
+	ctx, cancel := a.requests(ctx)
+	defer cancel()
+	namespaced := map[kube.Kind]bool{}
+	for _, o := range objects {
+		if o.Kind() == kube.CRD {
+			namespaced[kube.Kind{Group: o.String("spec.group"), Name: o.String("spec.names.kind")}] = o.String("spec.scope") != "Cluster"
+		}
+	}
+	manifests := make([]kube.Manifest, len(objects))
+	for i, o := range objects {
+		if _, known := namespaced[o.Kind()]; !known {
+			resource, err := a.Client.Resource(ctx, kube.RefOf(o).GVK())
+			if err != nil && !meta.IsNoMatchError(err) {
+				return nil, fmt.Errorf("%s: %w", o.Ref(), err)
+			}
+			namespaced[o.Kind()] = resource.Namespaced || err != nil
+		}
+		metadata := o.Map("metadata")
+		if metadata == nil {
+			return nil, fmt.Errorf("a %s has no metadata", o.Kind().Name)
+		}
+		if metadata["namespace"] = cmp.Or(o.Namespace(), namespace); !namespaced[o.Kind()] {
+			delete(metadata, "namespace")
+		}
+		var err error
+		if manifests[i], err = kube.NewManifest(o); err != nil {
+			return nil, err
+		}
+	}
+	return manifests, nil
+}
+
+// requests bounds the API requests of one step.
+func (a *Actor) requests(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, max(a.Timeout, requestTimeout))
+}
+
+// writer writes a revision's objects in the way that it asks for.
+type writer struct {
+	*Actor
+
+	serverSide bool
+	// former holds the objects as earlier revisions had them.
+	former map[kube.ID]kube.Manifest
+	// wasClientSide is set if an earlier revision's fields must first become an applier's.
+	wasClientSide bool
+}
+
+func (w writer) write(ctx context.Context, m kube.Manifest, dryRun bool) (*kube.Response, error) {
+	options := kube.Write{Manager: Manager, DryRun: dryRun}
+	if m.Name == "" {
+		return w.create(ctx, m, dryRun)
+	}
+	if w.serverSide {
+		if _, existed := w.former[m.ID]; existed && w.wasClientSide && !dryRun {
+			if err := w.becomeApplier(ctx, m.Ref); err != nil {
+				return nil, err
+			}
+		}
+		return w.Client.Apply(ctx, m, options)
+	}
+	live, err := w.Client.GetRaw(ctx, m.Ref)
+	if apierrors.IsNotFound(err) {
+		return w.create(ctx, m, dryRun)
+	} else if err != nil {
+		return nil, err
+	}
+	body := kube.Body{Verb: http.MethodPatch, Strict: w.Strict}
+	if w.Replace {
+		body.Verb = http.MethodPut
+		body.Data, err = replacement(m, live)
+	} else {
+		body.Patch, body.Data, err = threeWay(w.former[m.ID].JSON, m, live)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return w.Client.Send(ctx, m.Ref, body, options)
+}
+
+func (a *Actor) create(ctx context.Context, m kube.Manifest, dryRun bool) (*kube.Response, error) {
+	return a.Client.Send(ctx, m.Ref, kube.Body{Verb: http.MethodPost, Data: m.JSON, Strict: a.Strict}, kube.Write{Manager: Manager, DryRun: dryRun})
+}
+
+func replacement(m kube.Manifest, live []byte) ([]byte, error) {
+	current, err := kube.Decode(live)
+	if err != nil {
+		return nil, err
+	}
+	o := m.Object()
+	o.Map("metadata")["resourceVersion"] = current.String("metadata.resourceVersion")
+	m, err = kube.NewManifest(o)
+	return m.JSON, err
+}
+
+// threeWay gives the patch of a client-side apply.
+func threeWay(former []byte, m kube.Manifest, live []byte) (types.PatchType, []byte, error) {
+	typed, err := scheme.Scheme.New(m.GVK())
+	if runtime.IsNotRegisteredError(err) {
+		patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(former, m.JSON, live)
+		return types.MergePatchType, patch, err
+	}
+	keys, err := strategicpatch.NewPatchMetaFromStruct(typed)
+	if err != nil {
+		return "", nil, err
+	}
+	patch, err := strategicpatch.CreateThreeWayMergePatch(former, m.JSON, live, keys, true)
+	return types.StrategicMergePatchType, patch, err
+}
+
+// becomeApplier hands the fields of client-side writes to the applier, or it could never remove one.
+func (w writer) becomeApplier(ctx context.Context, ref kube.Ref) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		live, err := w.Client.Get(ctx, ref)
+		if kube.Gone(err) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		patch, err := csaupgrade.UpgradeManagedFieldsPatch(kube.Unstructured(live), sets.New(Manager, "helm"), Manager)
+		if err == nil && patch != nil {
+			_, err = w.Client.Send(ctx, ref, kube.Body{Verb: http.MethodPatch, Patch: types.JSONPatchType, Data: patch}, kube.Write{Manager: Manager})
+		}
+		return err
+	})
+}
+
+// settleTime is how long the server may take to serve a kind whose CRD was just written.
+const settleTime = 5 * time.Second
+
+// onceServed tries again, for a short while, as long as the object's kind is unknown.
+func onceServed(ctx context.Context, try func() error) error {
+	deadline := time.Now().Add(settleTime)
+	for pause := 25 * time.Millisecond; ; pause *= 2 {
+		err := try()
+		if !meta.IsNoMatchError(err) || time.Now().After(deadline) {
+			return err
+		}
+		select {
+		case <-time.After(min(pause, time.Second)):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
+
+// inOrder does each run of objects of one kind in parallel, as Helm does. A run with a failure is the last.
+func (a *Actor) inOrder(ctx context.Context, objects []kube.Manifest, verb string, do func(context.Context, kube.Manifest) error) error {
+	for len(objects) > 0 {
+		n := slices.IndexFunc(objects, func(m kube.Manifest) bool { return m.Kind != objects[0].Kind })
+		if n < 0 {
+			n = len(objects)
+		}
+		if err := a.each(ctx, objects[:n], verb, do); err != nil {
+			return err
+		}
+		objects = objects[n:]
+	}
+	return nil
+}
+
+func (a *Actor) each(ctx context.Context, objects []kube.Manifest, verb string, do func(context.Context, kube.Manifest) error) error {
+	ctx, cancel := a.requests(ctx)
+	defer cancel()
+	var mu sync.Mutex // guards failures
+	var failures []string
+	err := apply.Each(ctx, objects, func(m kube.Manifest) {
+		if err := do(ctx, m); err != nil {
+			mu.Lock()
+			defer mu.Unlock()
+			failures = append(failures, fmt.Sprintf("%s could not be %s: %s", m.Ref, verb, a.explain(m, err)))
+		}
+	})
+	if err != nil {
+		return fmt.Errorf("the objects were not %s in time: %w", verb, err)
+	}
+	if slices.Sort(failures); len(failures) > 0 {
+		return errors.New(strings.Join(failures, "\n"))
+	}
+	return nil
+}
+
+// explain gives an object's error with a fix where one is known, and with no secret value.
+func (a *Actor) explain(m kube.Manifest, err error) string {
+	message, sensitive := err.Error(), slices.Clip(a.Sensitive)
+	switch {
+	case meta.IsNoMatchError(err):
+		message += "; install its CRD first, with dependsOn, or correct apiVersion"
+	case apply.IsImmutable(err):
+		message += "; delete the object, and it is made anew"
+	}
+	if m.Kind == validation.Secret {
+		secret := m.Object()
+		for _, section := range []string{"data", "stringData"} {
+			for _, value := range secret.Map(section) {
+				sensitive = append(sensitive, fmt.Sprint(value))
+			}
+		}
+		for _, value := range secret.SecretData() {
+			sensitive = append(sensitive, string(value.Bytes))
+		}
+	}
+	return redact.Text(message, sensitive)
+}
+
+func ownedBy(live *kube.Response, r *Record) bool {
+	return live.Annotations[ownerName] == r.Name && live.Annotations[ownerNamespace] == r.Namespace
+}
+
+// discard deletes objects, in the reverse of Helm's order, and gives those that it deleted. It spares
+// one that is marked to be kept, or that another release has taken over.
+func (a *Actor) discard(ctx context.Context, r *Record, objects []kube.Manifest, propagation metav1.DeletionPropagation) (deleted []kube.Ref, err error) {
+	objects = slices.Clone(objects)
+	slices.Reverse(objects)
+	var mu sync.Mutex // guards deleted
+	err = a.inOrder(ctx, objects, "deleted", func(ctx context.Context, m kube.Manifest) error {
+		if m.Name == "" {
+			return nil
+		}
+		live, err := a.Client.GetMetadata(ctx, m.Ref)
+		if err == nil && ownedBy(live, r) && live.Annotations[resourcePolicy] != "keep" {
+			err = a.Client.Delete(ctx, m.Ref, metav1.DeleteOptions{PropagationPolicy: &propagation, Preconditions: &metav1.Preconditions{UID: &live.UID}})
+			mu.Lock()
+			defer mu.Unlock()
+			deleted = append(deleted, m.Ref)
+		}
+		if kube.Gone(err) {
+			return nil
+		}
+		return err
+	})
+	return deleted, err
+}
+
+// without gives the objects that are not among the others.
+func without(objects, others []kube.Manifest) []kube.Manifest {
+	taken := make(map[kube.ID]bool, len(others))
+	for _, m := range others {
+		taken[m.ID] = true
+	}
+	return slices.DeleteFunc(slices.Clone(objects), func(m kube.Manifest) bool { return taken[m.ID] })
+}
+
+// pollInterval is how often an awaited object is read, should its watch not work.
+const pollInterval = 2 * time.Second
+
+// await reads an object whenever it changes, until done says so or fails. done gets nil for an absent object.
+func (a *Actor) await(ctx context.Context, ref kube.Ref, done func(validation.Object) (bool, error)) error {
+	changed := make(chan struct{}, 1)
+	waiter := a.Bus.NewWaiter(func() {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	})
+	defer waiter.Reset()
+	waiter.On(kube.Topic{Cluster: a.Client.Name, ID: ref.ID})
+	for {
+		live, err := a.Client.Get(ctx, ref)
+		if apierrors.IsForbidden(err) {
+			return err
+		} else if err == nil || kube.Gone(err) { // any other error may pass
+			if finished, err := done(live); finished || err != nil {
+				return err
+			}
+		}
+		_, _ = a.Client.Watch(ctx, ref) // the poll stands in for it
+		select {
+		case <-changed:
+		case <-time.After(pollInterval):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func isGone(live validation.Object) (bool, error) { return live == nil, nil }

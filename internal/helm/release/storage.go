@@ -1,0 +1,271 @@
+package release
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/penstock-dev/penstock/internal/kube"
+)
+
+const (
+	// Manager is the field manager. It is Flux's, so that either can take over from the other.
+	Manager            = "helm-controller"
+	progressAnnotation = "penstock.dev/progress"
+	// requestTimeout bounds a request to storage, and is the least that a step's requests get together.
+	requestTimeout = 30 * time.Second
+	// maxRecord bounds what a stored Secret may unpack to.
+	maxRecord = 128 << 20
+)
+
+// Revision is what a stored record's metadata says.
+type Revision struct {
+	Version int
+	Status  Status
+
+	resourceVersion string
+}
+
+// Cache keeps a release's newest Secret, so that a run which finds it unchanged need not read it.
+type Cache struct {
+	key    string
+	secret *corev1.Secret
+}
+
+// Storage is the Secrets of one release.
+type Storage struct {
+	client          kube.Client
+	namespace, name string
+	cache           *Cache
+	// Revisions is what is stored, oldest first.
+	Revisions []Revision
+	// Written, if set, is told of each record after it is saved.
+	Written func(*Record)
+}
+
+// Open lists a release's revisions.
+func Open(ctx context.Context, client kube.Client, namespace, name string, cache *Cache) (*Storage, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	s := &Storage{client: client, namespace: namespace, name: name, cache: cache}
+	secrets, err := client.ListMetadata(ctx, kube.NewRef("v1", "Secret", namespace, ""), "owner=helm,name="+name)
+	if err != nil {
+		return nil, fmt.Errorf("reading Helm's storage: %w", err)
+	}
+	for _, secret := range secrets {
+		if version, err := strconv.Atoi(secret.Labels["version"]); err == nil && secret.Name == s.ref(version).Name {
+			s.note(Revision{version, Status(secret.Labels["status"]), secret.ResourceVersion})
+		}
+	}
+	return s, nil
+}
+
+func (s *Storage) ref(version int) kube.Ref {
+	return kube.NewRef("v1", "Secret", s.namespace, fmt.Sprintf("sh.helm.release.v1.%s.v%d", s.name, version))
+}
+
+func (s *Storage) find(version int) (int, bool) {
+	return slices.BinarySearchFunc(s.Revisions, version, func(r Revision, version int) int { return r.Version - version })
+}
+
+func (s *Storage) note(r Revision) {
+	if at, found := s.find(r.Version); found {
+		s.Revisions[at] = r
+	} else {
+		s.Revisions = slices.Insert(s.Revisions, at, r)
+	}
+}
+
+// Has reports whether a revision is stored.
+func (s *Storage) Has(version int) bool {
+	_, found := s.find(version)
+	return found
+}
+
+// Newest gives the number of the last revision, or 0.
+func (s *Storage) Newest() int {
+	if len(s.Revisions) == 0 {
+		return 0
+	}
+	return s.Revisions[len(s.Revisions)-1].Version
+}
+
+// LastDeployed gives the number of the newest deployed revision, or 0.
+func (s *Storage) LastDeployed() int {
+	for _, r := range slices.Backward(s.Revisions) {
+		if r.Status == Deployed {
+			return r.Version
+		}
+	}
+	return 0
+}
+
+func (s *Storage) cacheKey(version int, resourceVersion string) string {
+	return fmt.Sprint(s.client.Identity(), s.ref(version), " ", resourceVersion)
+}
+
+// Get reads a revision. It gives nil for one that is not stored.
+func (s *Storage) Get(ctx context.Context, version int) (*Record, error) {
+	at, found := s.find(version)
+	if !found {
+		return nil, nil
+	}
+	secret := s.cache.secret
+	if s.cache.key != s.cacheKey(version, s.Revisions[at].resourceVersion) {
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		defer cancel()
+		data, err := s.client.GetRaw(ctx, s.ref(version))
+		if secret = new(corev1.Secret); err == nil {
+			err = json.Unmarshal(data, secret)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("reading %s: %w", s.ref(version), err)
+		}
+		s.keep(version, secret)
+	}
+	record, err := decode(secret)
+	if err == nil && (record.Name != s.name || record.Version != version) {
+		err = errors.New("it holds another revision")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a Helm release: %w; delete it", s.ref(version), err)
+	}
+	return record, nil
+}
+
+func (s *Storage) keep(version int, secret *corev1.Secret) {
+	if version == s.Newest() {
+		secret.ManagedFields = nil
+		*s.cache = Cache{s.cacheKey(version, secret.ResourceVersion), secret}
+	}
+}
+
+// Save creates or updates a revision. It fails if somebody else has written it meanwhile.
+func (s *Storage) Save(ctx context.Context, r *Record) error {
+	secret, err := s.encode(r)
+	if err != nil {
+		return err
+	}
+	body := kube.Body{Verb: http.MethodPut, Brief: true}
+	if r.resourceVersion == "" {
+		body.Verb = http.MethodPost
+	}
+	if body.Data, err = json.Marshal(secret); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	response, err := s.client.Send(ctx, s.ref(r.Version), body, kube.Write{Manager: Manager})
+	if err != nil {
+		return &StorageError{fmt.Errorf("writing %s: %w", s.ref(r.Version), err)}
+	}
+	r.resourceVersion, r.labels, secret.ResourceVersion = response.ResourceVersion, secret.Labels, response.ResourceVersion
+	s.note(Revision{r.Version, r.Info.Status, r.resourceVersion})
+	s.keep(r.Version, secret)
+	if s.Written != nil {
+		s.Written(r)
+	}
+	return nil
+}
+
+// StorageError is a record that could not be written. The action has not failed, and can be resumed.
+type StorageError struct{ error }
+
+func (e *StorageError) Unwrap() error { return e.error }
+
+// remove deletes revisions.
+func (s *Storage) remove(ctx context.Context, revisions []Revision) error {
+	for _, r := range slices.Clone(revisions) {
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		err := s.client.Delete(ctx, s.ref(r.Version), metav1.DeleteOptions{})
+		cancel()
+		if err != nil && !kube.Gone(err) {
+			return &StorageError{fmt.Errorf("deleting %s: %w", s.ref(r.Version), err)}
+		}
+		s.Revisions = slices.DeleteFunc(s.Revisions, func(other Revision) bool { return other.Version == r.Version })
+	}
+	return nil
+}
+
+// trim keeps the newest revisions, and always the deployed one. Zero keeps all.
+func (s *Storage) trim(ctx context.Context, keep int) error {
+	spare := slices.DeleteFunc(slices.Clone(s.Revisions), func(r Revision) bool { return r.Version == s.LastDeployed() || r.Version == s.Newest() })
+	if excess := min(len(s.Revisions)-keep, len(spare)); keep > 0 && excess > 0 {
+		return s.remove(ctx, spare[:excess])
+	}
+	return nil
+}
+
+// A compressor takes a megabyte to set up, which is more than most records.
+var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+
+func (s *Storage) encode(r *Record) (*corev1.Secret, error) {
+	plain, err := json.Marshal(r)
+	if err != nil {
+		return nil, fmt.Errorf("encoding the release: %w", err)
+	}
+	var packed bytes.Buffer
+	compressor, _ := compressors.Get().(*gzip.Writer)
+	defer compressors.Put(compressor)
+	compressor.Reset(&packed)
+	_, err = compressor.Write(plain)
+	if err := errors.Join(err, compressor.Close()); err != nil {
+		return nil, err
+	}
+	data := base64.StdEncoding.AppendEncode(nil, packed.Bytes())
+	if len(data) > corev1.MaxSecretSize {
+		return nil, fmt.Errorf("the release takes %d KiB, and Helm stores it in a Secret of at most 1024; leave files out of the chart with .helmignore", len(data)>>10)
+	}
+	labels := map[string]string{}
+	maps.Copy(labels, r.labels)
+	stamp := "modifiedAt"
+	if r.resourceVersion == "" {
+		stamp = "createdAt"
+		delete(labels, "modifiedAt")
+	}
+	maps.Copy(labels, map[string]string{
+		"owner": "helm", "name": r.Name, "status": string(r.Info.Status), "version": strconv.Itoa(r.Version), stamp: strconv.FormatInt(time.Now().Unix(), 10),
+	})
+	secret := &corev1.Secret{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: s.ref(r.Version).Name, Labels: labels, ResourceVersion: r.resourceVersion},
+		Type:       "helm.sh/release.v1", Data: map[string][]byte{"release": data},
+	}
+	if r.Progress.Owner != "" {
+		progress, err := json.Marshal(r.Progress)
+		secret.Annotations = map[string]string{progressAnnotation: string(progress)}
+		return secret, err
+	}
+	return secret, nil
+}
+
+func decode(secret *corev1.Secret) (*Record, error) {
+	data, err := base64.StdEncoding.AppendDecode(nil, secret.Data["release"])
+	if err != nil {
+		return nil, err
+	}
+	if unpacked, err := gzip.NewReader(bytes.NewReader(data)); err == nil { // the first releases of Helm 3 did not compress
+		if data, err = io.ReadAll(io.LimitReader(unpacked, maxRecord)); err != nil {
+			return nil, err
+		}
+	}
+	r := &Record{labels: secret.Labels, resourceVersion: secret.ResourceVersion}
+	if json.Unmarshal([]byte(secret.Annotations[progressAnnotation]), &r.Progress) != nil {
+		r.Progress = Progress{}
+	}
+	return r, json.Unmarshal(data, r)
+}

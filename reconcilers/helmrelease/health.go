@@ -1,0 +1,160 @@
+package helmrelease
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/penstock-dev/penstock/internal/engine"
+	"github.com/penstock-dev/penstock/internal/health"
+	"github.com/penstock-dev/penstock/internal/helm/release"
+	"github.com/penstock-dev/penstock/internal/kube"
+)
+
+// failedGrace is how long an object may report failure before that ends the wait. Its status may be the last revision's.
+const failedGrace = 3 * time.Second
+
+// legacyKinds are those that Helm 3 waits for.
+var legacyKinds = []string{
+	"Pod", "Job", "Deployment", "DaemonSet", "StatefulSet", "ReplicaSet", "ReplicationController", "Service", "PersistentVolumeClaim", "CustomResourceDefinition",
+}
+
+// awaited is the objects of a revision that is not healthy yet.
+type awaited struct {
+	key      string
+	targets  []health.Target
+	verdicts health.Memory
+}
+
+func (p *pass) revisionKey(r *release.Record) string {
+	return fmt.Sprint(p.client.Identity(), r, r.Info.LastDeployed.UnixNano(), p.Object.Generation)
+}
+
+func (p *pass) newAwaited(r *release.Record, objects []kube.Manifest, live map[kube.ID]*kube.Response) *awaited {
+	o := p.Object
+	noWait, noJobs := o.GetInstall().DisableWait, o.GetInstall().DisableWaitForJobs
+	switch r.Progress.Action {
+	case helmv2.ReleaseActionUpgrade:
+		noWait, noJobs = o.GetUpgrade().DisableWait, o.GetUpgrade().DisableWaitForJobs
+	case helmv2.ReleaseActionRollback:
+		noWait, noJobs = o.GetRollback().DisableWait, o.GetRollback().DisableWaitForJobs
+	}
+	a := &awaited{key: p.revisionKey(r), verdicts: health.Memory{}}
+	for _, m := range objects {
+		job := m.Kind == kube.Kind{Group: "batch", Name: "Job"}
+		if noWait || job && noJobs || m.Name == "" || m.ID == p.ID && p.client.Name == "" ||
+			o.GetWaitStrategy() == helmv2.WaitStrategyLegacy && !slices.Contains(legacyKinds, m.Kind.Name) {
+			continue
+		}
+		expires := job && bytes.Contains(m.JSON, []byte(`"ttlSecondsAfterFinished"`))
+		if written := live[m.ID]; written != nil {
+			m.Namespace = written.Namespace // its kind may not have been known before
+		}
+		a.targets = append(a.targets, health.Target{Ref: m.Ref, Live: live[m.ID], Exists: true, MayVanish: expires})
+	}
+	return a
+}
+
+// problems gives a revision's objects that are not healthy. A change to one starts another run.
+func (p *pass) problems(ctx context.Context, actor *release.Actor, r *release.Record) (health.Problems, error) {
+	p.Phase("health")
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	if a := p.memory.awaited; a == nil || a.key != p.revisionKey(r) {
+		objects, err := actor.Objects(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		p.memory.awaited = p.newAwaited(r, objects, nil)
+	}
+	a := p.memory.awaited
+	problems, err := health.Checker{
+		Client: p.client, Rules: p.rules, Memory: a.verdicts,
+		Follow: func(ref kube.Ref) *kube.Watch { return p.Follow(ctx, p.client.Cluster, ref) },
+	}.Check(ctx, a.targets)
+	for i := range a.targets {
+		a.targets[i].Live = nil
+	}
+	return problems, err
+}
+
+// deadline says when a wait with these problems ends, and why.
+func deadline(r *release.Record, timeout time.Duration, problems health.Problems) (time.Time, string) {
+	if problems.Failed() && failedGrace < timeout {
+		return r.Progress.Applied.Add(failedGrace), "failed early due to stalled resources"
+	}
+	return r.Progress.Applied.Add(timeout), "timeout waiting for"
+}
+
+// heal finishes a revision that failed in its wait, if its objects are healthy now and still are as it left them.
+func (p *pass) heal(ctx context.Context) error {
+	actor := p.actor(p.last.Progress.Action)
+	problems, err := p.problems(ctx, actor, p.last)
+	if err != nil {
+		return err
+	}
+	p.looked, p.memory.underWay = true, true
+	if len(problems) > 0 {
+		p.altered = slices.ContainsFunc(problems, func(problem health.Problem) bool { return problem.State == health.NotFound })
+		return nil
+	}
+	// Workloads that somebody put back by hand are healthy too, but they are not this revision.
+	drifts, err := p.drifts(ctx, actor, release.Unchanged{})
+	if p.altered = err != nil || len(drifts) > 0; p.altered {
+		return ctx.Err()
+	}
+	p.memory.underWay = false
+	return p.finish(ctx, actor, p.last)
+}
+
+func (p *pass) drifts(ctx context.Context, actor *release.Actor, known release.Unchanged) ([]release.Drift, error) {
+	p.Phase("drift")
+	objects, err := actor.Objects(ctx, p.last)
+	if err != nil {
+		return nil, err
+	}
+	return actor.Drifts(ctx, objects, p.Object.GetDriftDetection().Ignore, known)
+}
+
+// checkDrift reports, and maybe corrects, what others have done to the deployed revision's objects.
+func (p *pass) checkDrift(ctx context.Context) error {
+	detection, m := p.Object.GetDriftDetection(), p.memory
+	if !detection.MustDetectChanges() {
+		m.unchanged = nil
+		p.DeleteCondition(helmv2.DriftedCondition)
+		return nil
+	}
+	if key := p.revisionKey(p.last); m.unchanged == nil || m.unchangedFor != key || p.Requested() {
+		m.unchanged, m.unchangedFor = release.Unchanged{}, key
+	}
+	actor := p.actor(helmv2.ReleaseActionUpgrade)
+	drifts, err := p.drifts(ctx, actor, m.unchanged)
+	if len(drifts) > 0 {
+		lines := make([]string, len(drifts))
+		for i, drift := range drifts {
+			lines[i] = drift.String()
+		}
+		name, list := p.Object.Status.History.Latest().FullReleaseName(), strings.Join(lines, "\n")
+		message := fmt.Sprintf("Cluster state of release %s has drifted from the desired state:\n%s", name, list)
+		if p.SetCondition(helmv2.DriftedCondition, metav1.ConditionTrue, helmv2.DriftDetectedReason, message) {
+			p.Warn(helmv2.DriftDetectedReason, message)
+		}
+		if detection.GetMode() == helmv2.DriftDetectionWarn {
+			return engine.Fail("StateError", err)
+		}
+		if err := actor.Correct(ctx, drifts); err != nil {
+			return engine.Fail("DriftCorrectionFailed", err)
+		}
+		p.Event("DriftCorrected", fmt.Sprintf("Cluster state of release %s has been corrected:\n%s", name, list))
+	}
+	if err == nil {
+		p.SetCondition(helmv2.DriftedCondition, metav1.ConditionFalse, helmv2.NoDriftDetectedReason, "No drift detected against the cluster state")
+	}
+	return engine.Fail("StateError", err)
+}

@@ -1,0 +1,157 @@
+package helmrelease
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/penstock-dev/penstock/internal/engine"
+	"github.com/penstock-dev/penstock/internal/helm"
+	"github.com/penstock-dev/penstock/internal/helm/release"
+	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// location is where a release is.
+type location struct{ name, namespace, storage string }
+
+// sameRecords reports whether Helm would take the two for one release.
+func (l location) sameRecords(other location) bool {
+	return l.name == other.name && l.storage == other.storage
+}
+
+func wanted(o *helmv2.HelmRelease) location {
+	return location{helm.ReleaseName(o), o.GetReleaseNamespace(), o.GetStorageNamespace()}
+}
+
+// recorded gives where an object's status says that its release is.
+func recorded(o *helmv2.HelmRelease) (location, bool) {
+	latest := o.Status.History.Latest()
+	if latest == nil || o.Status.StorageNamespace == "" {
+		return location{}, false
+	}
+	return location{latest.Name, latest.Namespace, o.Status.StorageNamespace}, true
+}
+
+func (p *pass) finalize(ctx context.Context) (err error) {
+	o := p.Object
+	if o.Spec.Suspend {
+		return nil
+	}
+	at, known := recorded(o)
+	if !known {
+		at = wanted(o)
+	}
+	reading, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	if p.client, err = p.Target(reading, o.Spec.KubeConfig); err == nil {
+		err = p.remove(ctx, at, known)
+	}
+	switch {
+	case err == nil:
+	case !known && !errors.As(err, new(*engine.Waiting)) && p.storage == nil: // as far as anyone can tell, it never released
+	case errors.Is(err, validation.ErrNotFound) || p.accountIsGone(ctx):
+		p.Warn(helmv2.UninstallFailedReason, fmt.Sprintf("the service account or kubeconfig is gone, so the release %s/%s was left", at.namespace, at.name))
+	default:
+		return engine.Fail(helmv2.UninstallFailedReason, fmt.Errorf("%w\nTo delete the HelmRelease and leave its release, set spec.suspend", err))
+	}
+	if o.HasChartTemplate() && o.Status.HelmChart == "" && p.CheckAccess(o.Namespace, p.sourceID()) == nil { // no status was written yet
+		o.Status.HelmChart = p.sourceID().Namespace + "/" + p.sourceID().Name
+	}
+	deleting, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	return p.deleteTemplate(deleting)
+}
+
+// accountIsGone is the one read that the account cannot make for itself. Without
+// it, deleting a tenant's namespace would never finish.
+func (p *pass) accountIsGone(ctx context.Context) bool {
+	name := p.ServiceAccount(p.Raw)
+	if name == "" || p.Object.Spec.KubeConfig != nil {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	_, err := p.Cluster.Client().GetMetadata(ctx, kube.NewRef("v1", "ServiceAccount", p.ID.Namespace, name))
+	return kube.Gone(err)
+}
+
+// remove uninstalls a release, unless another HelmRelease claims it. One that the
+// status does not know must bear this object's mark.
+func (p *pass) remove(ctx context.Context, at location, known bool) error {
+	storage, last, err := p.open(ctx, at, &release.Cache{})
+	if err != nil || last == nil || !known && last.Progress.Owner != string(p.Object.UID) {
+		return err
+	}
+	if p.storage == nil {
+		p.storage = storage
+	}
+	if other := p.claimant(at, last); other != nil {
+		p.Event("UninstallSkipped", fmt.Sprintf("Helm release %s was left, since %s claims it", last, other.Ref()))
+		return nil
+	}
+	if err := p.uninstall(ctx, storage, last); err != nil {
+		return fmt.Errorf("Helm uninstall failed for release %s: %w", last, err) //nolint:staticcheck // a name
+	}
+	p.Event(helmv2.UninstallSucceededReason, fmt.Sprintf("Helm uninstall succeeded for release %s", last))
+	return nil
+}
+
+// claimant gives another HelmRelease, not being deleted, that names this release or wrote its last revision.
+func (p *pass) claimant(at location, last *release.Record) validation.Object {
+	kubeconfig := func(o validation.Object) string {
+		if name := o.String("spec.kubeConfig.secretRef.name"); name != "" {
+			return o.Namespace() + "/" + name
+		}
+		return ""
+	}
+	for _, other := range p.Judge.Mirrors[validation.HelmRelease].List("") {
+		if other.Ref() == p.ID || other.Has("metadata.deletionTimestamp") {
+			continue
+		}
+		named := &helmv2.HelmRelease{
+			ObjectMeta: metav1.ObjectMeta{Namespace: other.Namespace(), Name: other.Name()},
+			Spec: helmv2.HelmReleaseSpec{
+				ReleaseName: other.String("spec.releaseName"), TargetNamespace: other.String("spec.targetNamespace"), StorageNamespace: other.String("spec.storageNamespace"),
+			},
+		}
+		if other.String("metadata.uid") == last.Progress.Owner || wanted(named).sameRecords(at) && kubeconfig(other) == kubeconfig(p.Raw) {
+			return other
+		}
+	}
+	return nil
+}
+
+func (p *pass) uninstall(ctx context.Context, storage *release.Storage, last *release.Record) error {
+	spec, actor := p.Object.GetUninstall(), p.actor(helmv2.ReleaseActionUninstall)
+	actor.Storage, last.Progress.Owner = storage, string(p.Object.UID)
+	p.announce("uninstall", actor)
+	p.Phase("uninstall")
+	propagation := spec.GetDeletionPropagation()
+	lingering, err := actor.Uninstall(ctx, last, release.Removal{
+		KeepHistory: spec.KeepHistory, Wait: !spec.DisableWait, Propagation: metav1.DeletionPropagation(strings.ToUpper(propagation[:1]) + propagation[1:]),
+	})
+	if err == nil && len(lingering) > 0 {
+		p.Warn(helmv2.UninstallFailedReason, fmt.Sprintf("after %s these objects were still being deleted: %v", actor.Timeout, lingering))
+	}
+	return err
+}
+
+// clearOutgoing uninstalls the release that a change of name, namespace or chart leaves behind.
+func (p *pass) clearOutgoing(ctx context.Context) error {
+	if err := p.remove(ctx, *p.outgoing, true); err != nil {
+		return err
+	}
+	status := &p.Object.Status
+	status.ClearHistory()
+	status.StorageNamespace, p.outgoing = p.Object.GetStorageNamespace(), nil
+	storage, last, err := p.open(ctx, wanted(p.Object), &p.memory.storage)
+	if err == nil {
+		p.storage.Revisions, p.last = storage.Revisions, last
+	}
+	return err
+}
