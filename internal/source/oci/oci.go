@@ -4,6 +4,7 @@ package oci
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -12,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/Masterminds/semver/v3"
@@ -84,7 +86,7 @@ func (r Remote) Open(ctx context.Context) (*Session, error) {
 	}
 	s := &Session{ctx: ctx, repository: repository, limits: r.Limits, Close: func() { cancel(); release() }}
 	s.options = []remote.Option{
-		remote.WithContext(ctx), remote.WithTransport(network.Guarded(ctx, r.Limits.Download)), remote.WithUserAgent("penstock"),
+		remote.WithContext(ctx), remote.WithTransport(&noDowngrade{next: network.Guarded(ctx, r.Limits.Download)}), remote.WithUserAgent("penstock"),
 		remote.WithAuth(authn.FromConfig(r.Logins.find(repository))), remote.WithRetryBackoff(remote.Backoff{Duration: 200 * time.Millisecond, Factor: 3, Steps: 3}),
 	}
 	puller, err := remote.NewPuller(s.options...) // so that the session logs in once
@@ -94,6 +96,24 @@ func (r Remote) Open(ctx context.Context) (*Session, error) {
 	}
 	s.options = append(s.options, remote.Reuse(puller))
 	return s, nil
+}
+
+// noDowngrade keeps a certificate that is not trusted from leading to plain HTTP, whose error would hide the cause.
+type noDowngrade struct {
+	next      http.RoundTripper
+	untrusted atomic.Pointer[tls.CertificateVerificationError]
+}
+
+func (n *noDowngrade) RoundTrip(request *http.Request) (*http.Response, error) {
+	if n.untrusted.Load() == nil {
+		response, err := n.next.RoundTrip(request)
+		refusal := new(tls.CertificateVerificationError)
+		if !errors.As(err, &refusal) {
+			return response, err
+		}
+		n.untrusted.Store(refusal)
+	}
+	return nil, fmt.Errorf("%w; put the registry's CA in ca.crt of spec.certSecretRef", n.untrusted.Load())
 }
 
 // ErrNotFound is a tag or digest that the registry does not have.
