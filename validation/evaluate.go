@@ -1,7 +1,9 @@
 package validation
 
 import (
+	"cmp"
 	"slices"
+	"time"
 )
 
 // Request asks for a verdict on one object.
@@ -12,56 +14,104 @@ type Request struct {
 	Old Object
 	// OldView is what Old's neighbours are, where that differs from View.
 	OldView View
+	// Policy is nil for the defaults.
+	Policy *GatePolicy
+	// Render is nil unless Object comes from a rendered repository.
+	Render *Render
+	// Now is the time of the verdict. Zero means the present.
+	Now time.Time
+
+	// Admission is set when Object is being written, and its neighbours may be next.
+	Admission bool
 	// Defaulted is set when Object has passed through the API server.
 	Defaulted bool
 	// Together is set when every object of View is being judged.
 	Together bool
+	// Complete is set when View holds all that there will be.
+	Complete bool
 	// Placeholders is set when ${variables} may still be substituted.
 	Placeholders bool
 	// PartOfSet is set when the writer applies a set of objects one at a time.
 	PartOfSet bool
 	DryRun    bool
+	// SpecKept is set when Object asks for nothing that Old does not have, but perhaps suspension.
+	SpecKept bool
+	// ErrorsOnly skips the rules that can only warn. The result may still hold warnings.
+	ErrorsOnly bool
 }
+
+var defaultPolicy GatePolicy
 
 // Evaluate judges an object by the rules that cover its kind.
 func Evaluate(rules []*Rule, req Request) Result {
 	var result Result
-	kind := req.Object.Kind()
+	req.Policy, req.Now = cmp.Or(req.Policy, &defaultPolicy), cmp.Or(req.Now, time.Now())
+	ref := req.Object.Ref()
+	if ref.Kind == Policy { // or a policy could excuse the mistakes in the next
+		req.Policy = &defaultPolicy
+	}
+	scope, err := req.Policy.Scope(ref, req.View, req.Now)
+	if err != nil {
+		result.Unchecked = append(result.Unchecked, Unchecked{"policy", ref, err.Error(), true})
+	}
 	for _, rule := range rules {
-		if rule.Default == Off || !slices.Contains(rule.Kinds, kind) {
+		covered := slices.Contains(rule.Kinds, ref.Kind) || rule.Rendered && req.Render != nil
+		if !covered {
 			continue
 		}
-		subject := Subject{
-			Object: req.Object, Old: req.Old, Defaulted: req.Defaulted, Together: req.Together,
-			rule: rule, view: req.View, placeholders: req.Placeholders,
+		action := scope.Action(rule)
+		if action == Deny && rule.CI && req.Admission {
+			action = Warn
 		}
-		rule.Check(&subject)
-		result.Findings = append(result.Findings, req.weigh(rule, subject.faults)...)
+		if action == Off || action == Warn && req.ErrorsOnly {
+			continue
+		}
+		subject := req.check(rule)
+		result.Findings = append(result.Findings, req.weigh(rule, action, subject.faults)...)
 		for _, u := range subject.unchecked {
+			// A failed read matters only where the rule might have denied.
+			u.Failed = u.Failed && action == Deny
 			// Several rules often stumble on one missing neighbour: say it once.
-			if !slices.ContainsFunc(result.Unchecked, func(seen Unchecked) bool { return seen.Reason == u.Reason }) {
+			if at := slices.IndexFunc(result.Unchecked, func(seen Unchecked) bool { return seen.Reason == u.Reason }); at < 0 {
 				result.Unchecked = append(result.Unchecked, u)
+			} else if u.Failed {
+				result.Unchecked[at] = u
 			}
 		}
 	}
 	return result
 }
 
+func (req Request) check(rule *Rule) *Subject {
+	s := &Subject{
+		Object: req.Object, Old: req.Old, Defaulted: req.Defaulted, Together: req.Together, Complete: req.Complete,
+		ErrorsOnly: req.ErrorsOnly, Render: req.Render, Policy: req.Policy, Now: req.Now,
+		rule: rule, view: req.View, placeholders: req.Placeholders,
+	}
+	if req.Render != nil {
+		for _, f := range req.Render.Faults {
+			if f.Rule == rule.ID {
+				f.Object, f.Severity = req.Object.Ref(), cmp.Or(f.Severity, Error)
+				s.faults = append(s.faults, fault{Finding: f})
+			}
+		}
+	}
+	if rule.Check != nil {
+		rule.Check(s)
+	}
+	return s
+}
+
 // weigh gives each fault its final severity.
-func (req Request) weigh(rule *Rule, faults []fault) []Finding {
+func (req Request) weigh(rule *Rule, action Action, faults []fault) []Finding {
 	findings := make([]Finding, 0, len(faults))
 	var older []fault
-	if len(faults) > 0 && rule.Default == Deny && !rule.Policy {
+	if len(faults) > 0 && action == Deny && (!rule.Policy || req.SpecKept) {
 		older = req.olderFaults(rule)
 	}
 	for _, f := range faults {
-		switch {
-		case rule.Default != Deny:
-			f.Severity = Warning
-		case rule.Policy:
-		case req.PartOfSet && (rule.Siblings || req.DryRun && f.dependent):
-			f.Severity = Warning
-		case slices.ContainsFunc(older, f.same):
+		passing := req.PartOfSet && !rule.Policy && (rule.Siblings || req.DryRun && f.dependent)
+		if action != Deny || passing || slices.ContainsFunc(older, f.same) {
 			f.Severity = Warning
 		}
 		findings = append(findings, f.Finding)
@@ -73,12 +123,11 @@ func (req Request) olderFaults(rule *Rule) []fault {
 	if req.Old == nil {
 		return nil
 	}
-	old := Subject{Object: req.Old, Defaulted: true, rule: rule, view: req.View}
+	old := Request{Object: req.Old, View: req.View, Policy: req.Policy, Now: req.Now, Defaulted: true, Complete: req.Complete}
 	if req.OldView != nil {
-		old.view = req.OldView
+		old.View = req.OldView
 	}
-	rule.Check(&old)
-	return old.faults
+	return old.check(rule).faults
 }
 
 // same leaves the field out: an item that moves within a list, or a Secret entry

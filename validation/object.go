@@ -27,6 +27,8 @@ var (
 	HelmRelease      = Kind{HelmGroup, "HelmRelease"}
 	Secret           = Kind{"", "Secret"}
 	ConfigMap        = Kind{"", "ConfigMap"}
+	Namespace        = Kind{"", "Namespace"}
+	Policy           = Kind{"penstock.dev", "GatePolicy"}
 )
 
 // FluxKinds lists the seven Flux kinds that the gate judges.
@@ -103,6 +105,22 @@ func (o Object) Maps(path string) []Object {
 		maps[i], _ = item.(map[string]any)
 	}
 	return maps
+}
+
+// Strings gives a list of strings. Other items are empty, so indexes hold.
+func (o Object) Strings(path string) []string {
+	items, _ := o.value(path).([]any)
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i], _ = item.(string)
+	}
+	return texts
+}
+
+// Label gives one label's value.
+func (o Object) Label(key string) string {
+	s, _ := o.Map("metadata.labels")[key].(string)
+	return s
 }
 
 // Annotation gives one annotation's value.

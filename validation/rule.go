@@ -6,6 +6,7 @@ package validation
 import (
 	"errors"
 	"strings"
+	"time"
 )
 
 // Action is what a rule's faults lead to.
@@ -26,14 +27,46 @@ type Rule struct {
 	// Explanation says, in Markdown, why the fault matters and how to mend it.
 	Explanation string
 	Default     Action
-	Kinds       []Kind
+	// Kinds are judged at every door.
+	Kinds []Kind
+	// Rendered marks a rule that also judges objects of any other kind, where a render is at hand.
+	Rendered bool
+	// CI marks a fault that only a whole repository proves. At admission it is a warning.
+	CI bool
 	// Siblings marks a fault between peers, such as a cycle. A tool that writes a
 	// set one object at a time passes through such states on its way to a good one.
 	Siblings bool
 	// Policy marks a rule that guards a boundary. Neither the age of a fault nor
 	// who writes the object softens it.
 	Policy bool
-	Check  func(*Subject)
+	// Check is nil for a rule whose faults all arrive in Render.Faults.
+	Check func(*Subject)
+}
+
+// Index groups the objects of a kind by a key, so that a rule finds its few
+// neighbours without reading them all. Views tell indexes apart by address.
+type Index struct {
+	Kind Kind
+	// Key gives "" for an object that is in no group.
+	Key func(Object) string
+}
+
+// Render is what rendering a repository showed of one object.
+type Render struct {
+	// By is the Kustomization or HelmRelease that applies the object. It is nil for an entry point's own objects.
+	By Object
+	// Namespaced is set when the object's kind is known to be namespaced.
+	Namespaced bool
+	// Rivals are the other Kustomizations that apply the object, and whether each renders it differently.
+	Rivals map[Ref]bool
+	// Definer is the HelmRelease that brings the object's CRD, or nil.
+	Definer Object
+	// Empty is set on a Kustomization that renders nothing.
+	Empty bool
+	// Remotes are the URLs of a Kustomization's remote bases.
+	Remotes []string
+	// Faults are what the renderer and the schemas found. The rule that each names weighs it.
+	Faults []Finding
 }
 
 // ErrNotFound is a View's answer for an object that is known not to exist.
@@ -51,6 +84,10 @@ type View interface {
 	Get(Ref) (Object, error)
 	// List gives the objects of a kind in a namespace, or in all for "".
 	List(kind Kind, namespace string) ([]Object, error)
+	// Find gives the objects that have a key in an index.
+	Find(index *Index, key string) ([]Object, error)
+	// Visible reports whether whoever reads the findings may learn of an object.
+	Visible(Ref) bool
 }
 
 // Subject is what a rule sees of the object under judgement, and where it reports.
@@ -63,6 +100,15 @@ type Subject struct {
 	// Together is set when every object of the view is being judged, so a fault
 	// that two objects share needs reporting on only one.
 	Together bool
+	// Complete is set when nothing is still to come, so a missing neighbour stays missing.
+	Complete bool
+	// ErrorsOnly is set when nobody reads warnings, so they are not worth a read.
+	ErrorsOnly bool
+	// Render is nil unless the object comes from a rendered repository.
+	Render *Render
+	// Policy is the policy in force. It is never nil.
+	Policy *GatePolicy
+	Now    time.Time
 
 	rule         *Rule
 	view         View
@@ -129,6 +175,27 @@ func (s *Subject) List(kind Kind, namespace string) []Object {
 	objects, err := s.view.List(kind, namespace)
 	s.noteError(err)
 	return objects
+}
+
+// Find reads the neighbours that have a key. If it cannot, the rule is recorded as unchecked.
+func (s *Subject) Find(index *Index, key string) []Object {
+	s.consulted = true
+	objects, err := s.view.Find(index, key)
+	s.noteError(err)
+	return objects
+}
+
+// Visible reports whether a message may tell of an object.
+func (s *Subject) Visible(ref Ref) bool {
+	return ref.Namespace == s.Object.Namespace() || s.view.Visible(ref)
+}
+
+// Mention names a neighbour in a message, unless its reader may not learn of it.
+func (s *Subject) Mention(ref Ref) string {
+	if s.Visible(ref) {
+		return ref.String()
+	}
+	return "a " + ref.Kind.Name + " in another namespace"
 }
 
 func (s *Subject) noteError(err error) {

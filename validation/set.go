@@ -3,6 +3,7 @@ package validation
 import (
 	"fmt"
 	"slices"
+	"sync"
 )
 
 // Set is a View of a fixed group of objects, laid over another view.
@@ -10,6 +11,8 @@ type Set struct {
 	byRef  map[Ref]Object
 	byKind map[Kind][]Object
 	under  View
+	// indexes holds a map from key to objects for each *Index that was asked for.
+	indexes sync.Map
 }
 
 // NewSet gives a view in which objects hide their namesakes in under. With a nil
@@ -51,10 +54,39 @@ func (s *Set) List(kind Kind, namespace string) ([]Object, error) {
 		return objects, nil
 	}
 	below, err := s.under.List(kind, namespace)
+	return s.over(objects, below), err
+}
+
+// Find implements View.
+func (s *Set) Find(index *Index, key string) ([]Object, error) {
+	stored, _ := s.indexes.Load(index)
+	groups, built := stored.(map[string][]Object)
+	if !built {
+		groups = map[string][]Object{}
+		for _, o := range s.byKind[index.Kind] {
+			if key := index.Key(o); key != "" {
+				groups[key] = append(groups[key], o)
+			}
+		}
+		s.indexes.Store(index, groups)
+	}
+	if s.under == nil {
+		return groups[key], nil
+	}
+	below, err := s.under.Find(index, key)
+	return s.over(slices.Clip(groups[key]), below), err
+}
+
+// Visible implements View. Whoever gave the objects knows of them.
+func (s *Set) Visible(ref Ref) bool {
+	return s.under == nil || s.byRef[ref] != nil || s.under.Visible(ref)
+}
+
+func (s *Set) over(objects, below []Object) []Object {
 	for _, o := range below {
 		if s.byRef[o.Ref()] == nil {
 			objects = append(objects, o)
 		}
 	}
-	return objects, err
+	return objects
 }

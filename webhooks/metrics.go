@@ -13,7 +13,16 @@ var latency = prometheus.NewHistogramVec(prometheus.HistogramOpts{
 	Buckets: []float64{.0005, .001, .002, .003, .005, .0075, .01, .015, .025, .05, .1, .5, 2, 8},
 }, []string{"kind", "allowed"})
 
-func init() { metrics.Registry.MustRegister(latency) }
+var (
+	denials = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "penstock_admission_denials_total", Help: "Admission requests that a rule denied, dry runs included.",
+	}, []string{"rule", "kind"})
+	warnings = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "penstock_admission_warnings_total", Help: "Admission requests that a rule warned of, dry runs included.",
+	}, []string{"rule", "kind"})
+)
+
+func init() { metrics.Registry.MustRegister(latency, denials, warnings) }
 
 func observe(kind string, allowed bool, took time.Duration) {
 	latency.WithLabelValues(kind, strconv.FormatBool(allowed)).Observe(took.Seconds())

@@ -47,12 +47,13 @@ func (g *Gate) admit(ctx context.Context, req admission.Request) admission.Respo
 	response := verdict(result)
 	// An error from a webhook denies whatever the failure policy says, so apply the policy here.
 	if err != nil && response.Allowed {
-		if req.Kind.Kind != validation.Secret.Name && !g.FailsOpen() {
+		if req.Kind.Kind != validation.Secret.Name && req.Kind.Kind != validation.Policy.Name && !g.FailsOpen() {
 			response = deny(fmt.Sprintf("Penstock could not judge this object, and fails closed; try again: %v", err))
 		} else if len(result.Unchecked) == 0 {
 			response.Warnings = append(response.Warnings, warning("not checked: "+err.Error()))
 		}
 	}
+	record(req.Kind.Kind, result, &response)
 	observe(req.Kind.Kind, response.Allowed, time.Since(started))
 	return response
 }
@@ -64,7 +65,12 @@ func (g *Gate) evaluate(ctx context.Context, req admission.Request) (result vali
 			err = errors.New("internal error")
 		}
 	}()
-	request := validation.Request{View: g.Judge.View(ctx, g.Client), Defaulted: true, DryRun: req.DryRun != nil && *req.DryRun}
+	if !g.Judge.Synced() { // without the policy, its rules would be off
+		return result, errors.New("it is still starting")
+	}
+	request := validation.Request{
+		View: g.Judge.View(ctx, g.Client).For(req.UserInfo), Admission: true, Defaulted: true, DryRun: req.DryRun != nil && *req.DryRun,
+	}
 	if request.Object, err = kube.Decode(req.Object.Raw); err != nil {
 		return result, fmt.Errorf("decoding the object: %w", err)
 	}

@@ -17,6 +17,17 @@ rules:
   - apiGroups: [""]
     resources: [secrets, configmaps]
     verbs: [get]
+  # The policy, and the labels that it selects namespaces by.
+  - apiGroups: [penstock.dev]
+    resources: [gatepolicies]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  # To learn whether a message may name an object in another namespace.
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
   # The CA bundle.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]

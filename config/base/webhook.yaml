@@ -45,3 +45,16 @@ webhooks:
           oldObject != null && has(oldObject.data) && ('identity' in oldObject.data || 'known_hosts' in oldObject.data)
       - name: data-changes
         expression: oldObject == null || !has(object.data) || !has(oldObject.data) || object.data != oldObject.data
+  # It fails open, so that the policy can be loosened with every replica down.
+  - name: policy.penstock.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: penstock, namespace: penstock-system, path: /validate/policy}
+    rules:
+      - apiGroups: [penstock.dev]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources: [gatepolicies]

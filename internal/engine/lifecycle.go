@@ -132,7 +132,10 @@ func protect(fn func() error) (err error) {
 func (s *Scope) underRules(ctx context.Context, reconcile func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, min(cmp.Or(s.duration("spec.timeout"), statusTimeout), statusTimeout))
 	defer cancel()
-	result := s.Judge.Evaluate(validation.Request{Object: s.Raw, View: s.Judge.View(ctx, s.Local()), Defaulted: true})
+	for _, topic := range s.Judge.PolicyTopics(s.ID) {
+		s.WakeOn(topic)
+	}
+	result := s.Judge.Evaluate(validation.Request{Object: s.Raw, View: s.Judge.View(ctx, s.Local()), Defaulted: true, ErrorsOnly: true})
 	faults := result.With(validation.Error)
 	if len(faults) == 0 {
 		s.DeleteCondition(conditionSpecValid)

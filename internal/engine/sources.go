@@ -138,7 +138,7 @@ func (s *Scope) sourceTimeout() time.Duration {
 }
 
 // Outbound gives the way to any remote on this object's behalf, with no credentials.
-func (s *Scope) Outbound() source.Network { return source.Network{} }
+func (s *Scope) Outbound() source.Network { return source.Network{Allow: s.Judge.AllowHosts(s.ID)} }
 
 // Network gives the way to a source's remote: TLS from the data of one Secret,
 // and the proxy that another names.

@@ -5,8 +5,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
 
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/validation"
@@ -17,18 +22,27 @@ import (
 type Judge struct {
 	// Mirrors holds the Flux objects. Without a kind's mirror, that kind is read from the server.
 	Mirrors kube.Mirrors
+
+	// settings holds the GatePolicy, and the Namespaces that it selects by.
+	settings kube.Mirrors
+	policy   atomic.Pointer[storedPolicy]
+	indexes  sync.Map // *validation.Index to func() *index
 }
 
 // New starts following what the rules need.
 func New(cluster *kube.Cluster) *Judge {
-	return &Judge{Mirrors: kube.NewMirrors(cluster, append(validation.FluxKinds(), validation.ExternalArtifact)...)}
+	return &Judge{
+		Mirrors:  kube.NewMirrors(cluster, append(validation.FluxKinds(), validation.ExternalArtifact)...),
+		settings: kube.NewMirrors(cluster, validation.Policy, validation.Namespace),
+	}
 }
 
 // Synced reports whether verdicts can be given.
-func (j *Judge) Synced() bool { return j.Mirrors.Synced() }
+func (j *Judge) Synced() bool { return j.Mirrors.Synced() && j.settings.Synced() }
 
-// Evaluate judges one object.
+// Evaluate judges one object, under the stored policy.
 func (j *Judge) Evaluate(req validation.Request) validation.Result {
+	req.Policy = j.Policy()
 	return validation.Evaluate(rules.All(), req)
 }
 
@@ -42,10 +56,10 @@ func (j *Judge) Covers(kind kube.Kind) bool {
 func (j *Judge) Stops(result validation.Result) validation.Findings {
 	var stops validation.Findings
 	for _, f := range result.With(validation.Error) {
-		for _, rule := range rules.All() {
-			if rule.ID == f.Rule && (rule.Policy || rule.Siblings) {
-				stops = append(stops, f)
-			}
+		// A parent that waits on its child must go on, since it applies the child's repair.
+		waits := f.Field == "spec.wait" || strings.HasPrefix(f.Field, "spec.healthChecks")
+		if rule := rules.Lookup(f.Rule); rule.Policy || rule.Siblings && !waits {
+			stops = append(stops, f)
 		}
 	}
 	return stops
@@ -55,7 +69,10 @@ func (j *Judge) Stops(result validation.Result) validation.Findings {
 // object once, and is not safe for concurrent use.
 type View struct {
 	ctx     context.Context //nolint:containedctx // rules are pure, and pass none
+	judge   *Judge
 	client  kube.Client
+	reader  *authenticationv1.UserInfo
+	visible map[kube.ID]bool
 	mirrors kube.Mirrors
 	objects map[kube.ID]read[validation.Object]
 	lists   map[kube.ID]read[[]validation.Object]
@@ -68,7 +85,10 @@ type read[T any] struct {
 
 // View gives a view that reads Secrets and ConfigMaps live, as client.
 func (j *Judge) View(ctx context.Context, client kube.Client) *View {
-	v := &View{ctx: ctx, client: client, objects: map[kube.ID]read[validation.Object]{}, lists: map[kube.ID]read[[]validation.Object]{}}
+	v := &View{
+		ctx: ctx, judge: j, client: client, visible: map[kube.ID]bool{},
+		objects: map[kube.ID]read[validation.Object]{}, lists: map[kube.ID]read[[]validation.Object]{},
+	}
 	if client.Name == "" { // the mirrors say nothing of a remote cluster
 		v.mirrors = j.Mirrors
 	}
@@ -83,9 +103,19 @@ func (v *View) Get(id kube.ID) (validation.Object, error) {
 		}
 		return nil, validation.ErrNotFound
 	}
+	client := v.client
+	if id.Kind == validation.Namespace && v.mirrors != nil {
+		if o := v.judge.settings.Get(id); o != nil {
+			return o, nil
+		}
+		client = client.Client() // its labels choose the policy, so a tenant's rights must not hide them
+	}
+	if len(rest.IsValidPathSegmentName(id.Name)) > 0 || len(rest.IsValidPathSegmentName(id.Namespace)) > 0 {
+		return nil, validation.ErrNotFound
+	}
 	r, done := v.objects[id]
 	if !done {
-		r.value, r.err = v.client.Get(v.ctx, kube.Ref{ID: id})
+		r.value, r.err = client.Get(v.ctx, kube.Ref{ID: id})
 		r.err = explain(id.String(), r.err)
 		v.objects[id] = r
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/validation"
+	"github.com/penstock-dev/penstock/validation/rules"
 )
 
 // Revision judges the objects of a render before they are written, each in view of the others.
@@ -23,7 +24,7 @@ func (j *Judge) Revision(ctx context.Context, client kube.Client, objects []kube
 	return &Revision{j, live, sync.OnceValue(func() validation.View {
 		var neighbours []validation.Object
 		for _, m := range objects {
-			if j.Covers(m.Kind) || m.Kind == validation.ConfigMap {
+			if j.Covers(m.Kind) || m.Kind == validation.ConfigMap || m.Kind == validation.Namespace {
 				neighbours = append(neighbours, m.Object())
 			}
 		}
@@ -41,14 +42,17 @@ func (r *Revision) Faults(m kube.Manifest) (validation.Findings, error) {
 	if !r.judge.Covers(m.Kind) {
 		return nil, nil
 	}
-	request := validation.Request{Object: m.Object(), View: r.overlay(), OldView: r.live}
-	result := r.judge.Evaluate(request)
+	request := validation.Request{Object: m.Object(), View: r.overlay(), OldView: r.live, ErrorsOnly: true}
+	if r.live.client.Name == "" { // the policy is this cluster's, and says nothing of a remote one
+		request.Policy = r.judge.Policy()
+	}
+	result := validation.Evaluate(rules.All(), request)
 	if len(result.With(validation.Error)) > 0 {
 		// Read as the tenant: the mirror would tell them of an object that they may not see.
 		old, err := r.live.client.Get(r.live.ctx, m.Ref)
 		if err == nil {
-			request.Old = old
-			result = r.judge.Evaluate(request)
+			request.Old, request.SpecKept = old, keepsSpec(old, request.Object)
+			result = validation.Evaluate(rules.All(), request)
 		} else if !kube.Gone(err) {
 			return nil, err
 		}
@@ -59,6 +63,33 @@ func (r *Revision) Faults(m kube.Manifest) (validation.Findings, error) {
 		}
 	}
 	return result.With(validation.Error), nil
+}
+
+// keepsSpec reports whether a live object, defaults and all, already has what a rendered one asks for, but perhaps suspension.
+func keepsSpec(live, rendered validation.Object) bool {
+	for key, value := range rendered.Map("spec") {
+		if (key != "suspend" || value != true) && !holds(live.Map("spec")[key], value) {
+			return false
+		}
+	}
+	return true
+}
+
+func holds(live, rendered any) bool {
+	switch rendered := rendered.(type) {
+	case map[string]any:
+		fields, _ := live.(map[string]any)
+		for key, value := range rendered {
+			if !holds(fields[key], value) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		items, _ := live.([]any)
+		return slices.EqualFunc(items, rendered, holds)
+	}
+	return live == rendered
 }
 
 type without struct {
@@ -74,6 +105,15 @@ func (w without) Get(id kube.ID) (validation.Object, error) {
 }
 
 func (w without) List(kind kube.Kind, namespace string) ([]validation.Object, error) {
-	objects, err := w.view.List(kind, namespace)
+	return w.remaining(w.view.List(kind, namespace))
+}
+
+func (w without) Find(index *validation.Index, key string) ([]validation.Object, error) {
+	return w.remaining(w.view.Find(index, key))
+}
+
+func (w without) Visible(id kube.ID) bool { return w.view.Visible(id) }
+
+func (w without) remaining(objects []validation.Object, err error) ([]validation.Object, error) {
 	return slices.DeleteFunc(slices.Clone(objects), func(o validation.Object) bool { return w.gone[o.Ref()] }), err
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/penstock-dev/penstock/validation"
@@ -16,9 +17,13 @@ type Report struct {
 	Findings  []Finding   `json:"findings"`
 	Unchecked []Unchecked `json:"unchecked"`
 	Summary   Summary     `json:"summary"`
+
+	// seen gives the index in Findings of each finding, by its place and text.
+	seen      map[[5]string]int
+	unchecked map[Unchecked]bool
 }
 
-// Finding is a rule's finding with its place in a file.
+// Finding is a rule's finding with its place in a file. One in a cluster has no File.
 type Finding struct {
 	Rule     string              `json:"rule"`
 	Severity validation.Severity `json:"severity"`
@@ -28,6 +33,10 @@ type Finding struct {
 	Fix      string              `json:"fix"`
 	File     string              `json:"file"`
 	Line     int                 `json:"line"`
+	// Clusters are the entry points that have the finding.
+	Clusters []string `json:"clusters,omitempty"`
+	// Source is the text of the line. It is empty where that may be secret.
+	Source string `json:"-"`
 }
 
 // Unchecked is something that could not be judged.
@@ -41,18 +50,54 @@ type Summary struct {
 	Objects  int `json:"objects"`
 	Errors   int `json:"errors"`
 	Warnings int `json:"warnings"`
+	// Clusters are the entry points that were rendered.
+	Clusters []string `json:"clusters,omitempty"`
+	// Older counts the findings that were left out because the base has them too.
+	Older int `json:"older,omitempty"`
 }
 
 // New gives an empty report.
-func New() *Report { return &Report{Findings: []Finding{}, Unchecked: []Unchecked{}} }
+func New() *Report {
+	return &Report{Findings: []Finding{}, Unchecked: []Unchecked{}, seen: map[[5]string]int{}, unchecked: map[Unchecked]bool{}}
+}
 
-// Add records a finding.
+// Add records a finding. One that several clusters share is kept once, at its worst severity.
 func (r *Report) Add(f Finding) {
-	r.Findings = append(r.Findings, f)
-	if f.Severity == validation.Error {
-		r.Summary.Errors++
+	key := [5]string{f.Rule, f.Field, f.Message, f.File, strconv.Itoa(f.Line)}
+	if f.File == "" {
+		key[4] = f.Object
+	}
+	at, seen := r.seen[key]
+	if !seen {
+		r.seen[key], r.Findings = len(r.Findings), append(r.Findings, f)
+		r.count(f.Severity, 1)
+		return
+	}
+	first := &r.Findings[at]
+	if f.Severity == validation.Error && first.Severity != f.Severity {
+		r.count(first.Severity, -1)
+		r.count(f.Severity, 1)
+		first.Severity = f.Severity
+	}
+	for _, cluster := range f.Clusters {
+		if !slices.Contains(first.Clusters, cluster) {
+			first.Clusters = append(slices.Clip(first.Clusters), cluster)
+		}
+	}
+}
+
+func (r *Report) count(severity validation.Severity, n int) {
+	if severity == validation.Error {
+		r.Summary.Errors += n
 	} else {
-		r.Summary.Warnings++
+		r.Summary.Warnings += n
+	}
+}
+
+// AddUnchecked records, once, that something could not be judged.
+func (r *Report) AddUnchecked(object, reason string) {
+	if u := (Unchecked{object, reason}); !r.unchecked[u] {
+		r.unchecked[u], r.Unchecked = true, append(r.Unchecked, u)
 	}
 }
 
@@ -61,15 +106,24 @@ func (r *Report) AddResult(result validation.Result, locate func(field string) (
 	r.Summary.Objects++
 	for _, f := range result.Findings {
 		file, line := locate(f.Field)
-		r.Add(Finding{f.Rule, f.Severity, f.Object.String(), f.Field, f.Message, f.Fix, file, line})
+		r.Add(Finding{Rule: f.Rule, Severity: f.Severity, Object: f.Object.String(), Field: f.Field, Message: f.Message, Fix: f.Fix, File: file, Line: line})
 	}
 	for _, u := range result.Unchecked {
-		r.Unchecked = append(r.Unchecked, Unchecked{u.Object.String(), u.Reason})
+		r.AddUnchecked(u.Object.String(), u.Reason)
 	}
 }
 
+// text gives the finding on one line, without its place or fix.
+func (f Finding) text() string {
+	parts := slices.DeleteFunc([]string{f.Object, f.Field, f.Message}, func(part string) bool { return part == "" })
+	return Printable(strings.Join(parts, ": "))
+}
+
+// Style holds the choices that only some formats have.
+type Style struct{ Colour, Verbose bool }
+
 // Format writes a report.
-type Format func(io.Writer, *Report) error
+type Format func(io.Writer, *Report, Style) error
 
 var formats = map[string]Format{}
 

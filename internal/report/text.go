@@ -6,27 +6,74 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/penstock-dev/penstock/validation"
 )
 
 func init() { formats["text"] = writeText }
 
-func writeText(w io.Writer, r *Report) error {
+// The ANSI attributes in use.
+const bold, dim, red, yellow = "1", "2", "1;31", "1;33"
+
+func (s Style) paint(attribute, text string) string {
+	if !s.Colour {
+		return text
+	}
+	return "\x1b[" + attribute + "m" + text + "\x1b[0m"
+}
+
+func writeText(w io.Writer, r *Report, style Style) error {
 	var b strings.Builder
 	for _, f := range r.Findings {
-		fmt.Fprintf(&b, "%s:%d: %s [%s] %s\n", Printable(f.File), f.Line, f.Severity, f.Rule, Printable(f.Object))
-		message := f.Message
-		if f.Field != "" {
-			message = f.Field + ": " + message
+		if f.File != "" {
+			b.WriteString(style.paint(bold, fmt.Sprintf("%s:%d: ", Printable(f.File), f.Line)))
 		}
-		fmt.Fprintf(&b, "  %s\n  Fix: %s\n\n", Printable(message), Printable(f.Fix))
+		severity := style.paint(map[validation.Severity]string{validation.Error: red, validation.Warning: yellow}[f.Severity], string(f.Severity))
+		b.WriteString(strings.TrimSpace(fmt.Sprintf("%s [%s] %s", severity, f.Rule, Printable(f.Object))) + "\n")
+		if f.Source != "" {
+			b.WriteString(style.paint(dim, fmt.Sprintf("  %d | %.160s", f.Line, Printable(f.Source))) + "\n")
+		}
+		fmt.Fprintf(&b, "  %s\n  Fix: %s\n", Finding{Field: f.Field, Message: f.Message}.text(), Printable(f.Fix))
+		if len(r.Summary.Clusters) > 1 && len(f.Clusters) > 0 {
+			fmt.Fprintf(&b, "  In: %s\n", Printable(strings.Join(f.Clusters, ", ")))
+		}
+		b.WriteString("\n")
 	}
-	for _, u := range r.Unchecked {
-		fmt.Fprintf(&b, "unchecked: %s: %s\n", Printable(u.Object), Printable(u.Reason))
-	}
-	fmt.Fprintf(&b, "%s checked: %s, %s, %d unchecked\n", Count(r.Summary.Objects, "object"),
-		Count(r.Summary.Errors, "error"), Count(r.Summary.Warnings, "warning"), len(r.Unchecked))
+	writeUnchecked(&b, r.Unchecked, style)
+	b.WriteString(style.paint(bold, r.summary()) + "\n")
 	_, err := io.WriteString(w, b.String())
 	return err
+}
+
+// writeUnchecked gives one line for each reason, unless the style is verbose.
+func writeUnchecked(b *strings.Builder, all []Unchecked, style Style) {
+	counts := map[string]int{}
+	for _, u := range all {
+		counts[u.Reason]++
+	}
+	for _, u := range all {
+		object, others := Printable(u.Object), counts[u.Reason]-1
+		if !style.Verbose {
+			if counts[u.Reason] = 0; others < 0 {
+				continue
+			} else if others > 0 {
+				object += fmt.Sprintf(" and %d more", others)
+			}
+		}
+		b.WriteString(style.paint(dim, fmt.Sprintf("unchecked: %s: %s", object, Printable(u.Reason))) + "\n")
+	}
+}
+
+func (r *Report) summary() string {
+	s, in, older := r.Summary, "", ""
+	if len(s.Clusters) > 0 {
+		in = " in " + Count(len(s.Clusters), "cluster")
+	}
+	if s.Older > 0 {
+		older = "; " + Count(s.Older, "older finding") + " not shown"
+	}
+	return fmt.Sprintf("%s checked%s: %s, %s, %d unchecked%s", Count(s.Objects, "object"), in,
+		Count(s.Errors, "error"), Count(s.Warnings, "warning"), len(r.Unchecked), older)
 }
 
 // Count gives a number with its noun, as in "2 errors".

@@ -1,0 +1,92 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: gatepolicies.penstock.dev
+spec:
+  group: penstock.dev
+  scope: Cluster
+  names: {kind: GatePolicy, listKind: GatePolicyList, plural: gatepolicies, singular: gatepolicy}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - {name: Audit, type: boolean, jsonPath: .spec.audit}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: GatePolicy says what each of Penstock's rules leads to. There is one, named default.
+          type: object
+          x-kubernetes-validations:
+            - {rule: self.metadata.name == 'default', message: the GatePolicy must be named default}
+          properties:
+            apiVersion: {type: string}
+            kind: {type: string}
+            metadata: {type: object}
+            spec:
+              type: object
+              properties:
+                audit: {type: boolean, description: Turns every denial into a warning.}
+                rules:
+                  description: An action (deny, warn or off) by rule ID.
+                  type: object
+                  # Not typed as strings, because kubectl reads an unquoted off as false.
+                  additionalProperties: {x-kubernetes-preserve-unknown-fields: true}
+                overrides:
+                  description: Actions for some namespaces. They apply in order, after rules.
+                  type: array
+                  items:
+                    type: object
+                    required: [namespaceSelector, rules]
+                    properties:
+                      namespaceSelector:
+                        type: object
+                        properties:
+                          matchLabels: {type: object, additionalProperties: {type: string}}
+                          matchExpressions:
+                            type: array
+                            items:
+                              type: object
+                              required: [key, operator]
+                              properties:
+                                key: {type: string}
+                                operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                                values: {type: array, items: {type: string}}
+                      rules: {type: object, additionalProperties: {x-kubernetes-preserve-unknown-fields: true}}
+                exemptions:
+                  description: Rules that are off for some objects.
+                  type: array
+                  items:
+                    type: object
+                    required: [rules, reason]
+                    properties:
+                      rules: {type: array, minItems: 1, items: {type: string}}
+                      kind: {type: string, description: Empty for every kind.}
+                      namespace: {type: string, description: May hold *. Empty for every namespace.}
+                      name: {type: string, description: May hold *. Empty for every name.}
+                      reason: {type: string, minLength: 1}
+                      expires: {type: string, description: A date or an RFC 3339 time.}
+                tenancy:
+                  description: Turns on tenant-service-account and cross-namespace-reference for tenants.
+                  type: object
+                  properties:
+                    namespaceSelector:
+                      description: Tenants' namespaces. Empty for all.
+                      type: object
+                      properties:
+                        matchLabels: {type: object, additionalProperties: {type: string}}
+                        matchExpressions:
+                          type: array
+                          items:
+                            type: object
+                            required: [key, operator]
+                            properties:
+                              key: {type: string}
+                              operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                              values: {type: array, items: {type: string}}
+                    platformNamespaces: {type: array, items: {type: string}, description: Never tenants'.}
+                    sharedNamespaces: {type: array, items: {type: string}, description: Any tenant may refer to objects here.}
+                allowedSourceHosts:
+                  description: Turns on source-host-allowed. Each is a host or *.domain, with or without a port.
+                  type: array
+                  items: {type: string}

@@ -1,0 +1,133 @@
+// Package audit judges what a cluster already holds. It only reads, and needs nothing installed.
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/penstock-dev/penstock/internal/judge"
+	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/internal/report"
+	"github.com/penstock-dev/penstock/validation"
+	"github.com/penstock-dev/penstock/validation/rules"
+)
+
+// parallelReads bounds the objects, and so the Secret reads, in flight.
+const parallelReads = 16
+
+// Options say what to audit.
+type Options struct {
+	// Namespace is empty for all.
+	Namespace string
+	// Policy, if set, stands in for the stored GatePolicy.
+	Policy validation.Object
+}
+
+// Run judges every Flux object, and the policy.
+func Run(ctx context.Context, client kube.Client, o Options) (*report.Report, error) {
+	result := report.New()
+	listed := listing{client: client, ctx: ctx, namespace: o.Namespace, failed: map[kube.Kind]error{}}
+	objects, err := listed.all()
+	if err != nil {
+		return nil, err
+	}
+	for _, kind := range validation.FluxKinds() {
+		if err := listed.failed[kind]; err != nil {
+			result.AddUnchecked(kind.Name, err.Error())
+		}
+	}
+	if o.Policy == nil {
+		o.Policy, err = client.Get(ctx, kube.Ref{ID: validation.PolicyRef()})
+		if apierrors.IsForbidden(err) {
+			result.AddUnchecked(validation.PolicyRef().String(), "it may not be read, so the rules have their default actions")
+		} else if err != nil && !kube.Gone(err) {
+			return nil, fmt.Errorf("reading the GatePolicy: %w", err)
+		}
+	}
+	var policy *validation.GatePolicy
+	if o.Policy != nil {
+		if policy, err = validation.ParsePolicy(o.Policy); err != nil {
+			return nil, fmt.Errorf("reading the GatePolicy: %w", err)
+		}
+		objects = append(objects, o.Policy)
+	}
+	view := validation.NewSet(objects, &listed)
+	objects = slices.DeleteFunc(objects, func(o validation.Object) bool { return o.Kind() == validation.ExternalArtifact })
+	verdicts := make([]validation.Result, len(objects))
+	var group errgroup.Group
+	group.SetLimit(parallelReads)
+	for i, object := range objects {
+		group.Go(func() error {
+			verdicts[i] = validation.Evaluate(rules.All(), validation.Request{
+				Object: object, View: view, Policy: policy, Defaulted: true, Together: true, Complete: true,
+			})
+			return ctx.Err()
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	for _, verdict := range verdicts {
+		result.AddResult(verdict, func(string) (string, int) { return "", 0 })
+	}
+	return result, nil
+}
+
+// listing is the view of all that the lists did not bring.
+type listing struct {
+	ctx       context.Context //nolint:containedctx // rules are pure, and pass none
+	client    kube.Client
+	namespace string
+	// failed holds the kinds that may not be listed.
+	failed map[kube.Kind]error
+	// reads holds a func() (validation.Object, error) for each object that was asked for.
+	reads sync.Map
+}
+
+func (l *listing) all() ([]validation.Object, error) {
+	var objects []validation.Object
+	served := false
+	for _, kind := range append(validation.FluxKinds(), validation.ExternalArtifact) {
+		items, err := l.client.List(l.ctx, kind, l.namespace, "")
+		switch {
+		case apierrors.IsForbidden(err):
+			l.failed[kind] = &validation.UnknownError{Reason: err.Error()}
+		case err == nil:
+			objects, served = append(objects, items...), true
+		case !kube.Gone(err):
+			return nil, fmt.Errorf("listing every %s: %w", kind.Name, err)
+		}
+	}
+	if !served && len(l.failed) > 0 {
+		return nil, errors.New("no Flux objects may be listed; use an account that may, or pass --namespace")
+	} else if !served {
+		return nil, errors.New("this cluster does not serve Flux's API; check --context")
+	}
+	return objects, nil
+}
+
+func (l *listing) Get(id kube.ID) (validation.Object, error) {
+	if id.Kind.Group != "" && l.failed[id.Kind] == nil && (l.namespace == "" || id.Namespace == l.namespace) {
+		return nil, validation.ErrNotFound
+	}
+	read, _ := l.reads.LoadOrStore(id, sync.OnceValues(func() (validation.Object, error) {
+		return new(judge.Judge).View(l.ctx, l.client).Get(id)
+	}))
+	return read.(func() (validation.Object, error))()
+}
+
+func (l *listing) List(kind kube.Kind, _ string) ([]validation.Object, error) {
+	return nil, l.failed[kind]
+}
+
+func (l *listing) Find(index *validation.Index, _ string) ([]validation.Object, error) {
+	return nil, l.failed[index.Kind]
+}
+
+func (*listing) Visible(kube.ID) bool { return true }

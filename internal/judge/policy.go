@@ -1,0 +1,62 @@
+package judge
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/validation"
+	"github.com/penstock-dev/penstock/validation/rules"
+)
+
+// storedPolicy is the GatePolicy at one resource version.
+type storedPolicy struct {
+	version string
+	policy  *validation.GatePolicy
+}
+
+// Policy gives the stored GatePolicy, or nil if there is none.
+func (j *Judge) Policy() *validation.GatePolicy {
+	o := j.settings.Get(validation.PolicyRef())
+	if o == nil {
+		return nil
+	}
+	stored := j.policy.Load()
+	if version := o.String("metadata.resourceVersion"); stored == nil || stored.version != version {
+		policy, _ := validation.ParsePolicy(o) // the CRD has checked the types
+		stored = &storedPolicy{version, policy}
+		j.policy.Store(stored)
+	}
+	return stored.policy
+}
+
+// PolicyTopics gives the changes after which the policy may say something else of an object.
+func (j *Judge) PolicyTopics(id kube.ID) []kube.Topic {
+	topics := []kube.Topic{{ID: validation.PolicyRef()}}
+	if policy := j.Policy(); policy != nil && policy.SelectsNamespaces() {
+		topics = append(topics, kube.Topic{ID: kube.ID{Kind: validation.Namespace, Name: id.Namespace}})
+	}
+	return topics
+}
+
+// AllowHosts gives the check that source-host-allowed puts before every connection made for an object.
+func (j *Judge) AllowHosts(id kube.ID) func(*url.URL) error {
+	rule := rules.Lookup("source-host-allowed")
+	return func(u *url.URL) error {
+		policy := j.Policy()
+		if policy == nil {
+			return nil
+		}
+		var namespaces []validation.Object
+		if o := j.settings.Get(kube.ID{Kind: validation.Namespace, Name: id.Namespace}); o != nil {
+			namespaces = append(namespaces, o)
+		}
+		scope, err := policy.Scope(id, validation.NewSet(namespaces, nil), time.Now())
+		if policy.AllowsHost(u) || err == nil && scope.Action(rule) != validation.Deny {
+			return nil
+		}
+		return cmp.Or(err, fmt.Errorf("the policy does not allow the host %s [%s]; have it added to the GatePolicy's allowedSourceHosts", u.Host, rule.ID))
+	}
+}

@@ -1,0 +1,43 @@
+// Package suggest finds the name that a mistyped one was meant to be.
+package suggest
+
+import "strings"
+
+// Nearest gives the candidate that is fewest slips away from name, or "" if
+// none is close. A slip is a letter added, lost, changed, or swapped with the next.
+func Nearest(name string, candidates []string) string {
+	best, fewest := "", min(2, len(name)/4)
+	for _, candidate := range candidates {
+		if candidate == name || max(len(candidate)-len(name), len(name)-len(candidate)) > fewest {
+			continue
+		}
+		if d := distance(strings.ToLower(name), strings.ToLower(candidate)); d < fewest || d == fewest && (best == "" || candidate < best) {
+			best, fewest = candidate, d
+		}
+	}
+	return best
+}
+
+func distance(a, b string) int {
+	n := len(b) + 1
+	rows := make([]int, 3*n)
+	older, last, row := rows[:n], rows[n:2*n], rows[2*n:]
+	for j := range last {
+		last[j] = j
+	}
+	for i := range len(a) {
+		row[0] = i + 1
+		for j := range len(b) {
+			change := last[j]
+			if a[i] != b[j] {
+				change++
+			}
+			row[j+1] = min(change, last[j+1]+1, row[j]+1)
+			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
+				row[j+1] = min(row[j+1], older[j-1]+1)
+			}
+		}
+		older, last, row = last, row, older
+	}
+	return last[len(b)]
+}

@@ -1,0 +1,32 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/penstock-dev/penstock/validation"
+)
+
+func init() {
+	register(&validation.Rule{
+		ID:      "cross-namespace-reference",
+		Summary: "a tenant refers to a source or dependency in another namespace",
+		Explanation: "A source is read with its owner's credentials, so a reference to it gives away its content. " +
+			"The policy's `tenancy` turns this on, and its `sharedNamespaces` stay open to all.",
+		Default: validation.Off,
+		Policy:  true,
+		Kinds:   appliers,
+		Check: func(s *validation.Subject) {
+			var shared []string
+			if s.Policy.Tenancy != nil {
+				shared = s.Policy.Tenancy.SharedNamespaces
+			}
+			for _, r := range referencesOf(s.Object) {
+				if to := r.to.Namespace; to != s.Object.Namespace() && !slices.Contains(shared, to) && resolved(s, r.field, to, s.Object.Namespace()) {
+					s.Fault(r.field+".namespace", fmt.Sprintf("the policy forbids a reference to the namespace %q", to),
+						"use a "+r.to.Kind.Name+" in this namespace, or have that one added to the policy's tenancy.sharedNamespaces")
+				}
+			}
+		},
+	})
+}

@@ -1,0 +1,42 @@
+package rules
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/penstock-dev/penstock/validation"
+)
+
+func init() {
+	register(&validation.Rule{
+		ID:      "path-invalid",
+		Summary: "a path has backslashes, or is not in the source",
+		Explanation: "Paths use `/` on every system. An empty path and one that starts with `/` are both taken from the source's root.\n\n" +
+			"`check` and the reconciler also find a path that the source lacks, or that its ignore rules hide.",
+		Default: validation.Deny,
+		Kinds:   []validation.Kind{validation.Kustomization, validation.HelmRelease, validation.HelmChart, validation.GitRepository},
+		Check:   checkPaths,
+	})
+}
+
+func checkPaths(s *validation.Subject) {
+	check := func(field, value string) {
+		if strings.Contains(value, `\`) {
+			s.Fault(field, fmt.Sprintf("the path %s has backslashes", value), "write "+strings.ReplaceAll(value, `\`, "/"))
+		}
+	}
+	chart := chartSpec(s.Object)
+	for _, field := range []string{"spec.path", chart + "chart"} {
+		check(field, s.Object.String(field))
+	}
+	for _, field := range []string{"spec.components", "spec.sparseCheckout", chart + "valuesFiles"} {
+		for i, value := range s.Object.Strings(field) {
+			check(fmt.Sprintf("%s[%d]", field, i), value)
+		}
+	}
+	for i, include := range s.Object.Maps("spec.include") {
+		for _, field := range []string{"fromPath", "toPath"} {
+			check(fmt.Sprintf("spec.include[%d].%s", i, field), include.String(field))
+		}
+	}
+}

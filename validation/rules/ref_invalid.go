@@ -1,0 +1,107 @@
+package rules
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/penstock-dev/penstock/validation"
+)
+
+func init() {
+	register(&validation.Rule{
+		ID:      "ref-invalid",
+		Summary: "the ref or chart version can select nothing",
+		Explanation: "A commit is all of its hexadecimal digits. `branch` and `tag` take a short name, and `name` a full one such as " +
+			"`refs/heads/main`. `semver`, and the `version` of a chart from a HelmRepository, are a version or a range: " +
+			"`latest` is neither, and `*` is the newest.\n\nOf several selectors, only the one that wins is judged.",
+		Default: validation.Deny,
+		Kinds:   []validation.Kind{validation.GitRepository, validation.OCIRepository, validation.HelmRelease, validation.HelmChart},
+		Check:   checkRef,
+	})
+}
+
+var (
+	commitHash = regexp.MustCompile(`^([0-9a-fA-F]{40}|[0-9a-fA-F]{64})$`)
+	ociDigest  = regexp.MustCompile(`^(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128})$`)
+	ociTag     = regexp.MustCompile(`^[\w.+-]{1,128}(@sha256:[0-9a-f]{64})?$`)
+)
+
+// selectorsOf gives the selectors that a source sets, the winner first.
+func selectorsOf(o validation.Object) []string {
+	order := []string{"commit", "name", "tag", "semver", "branch"}
+	if o.Kind() == validation.OCIRepository {
+		order = []string{"digest", "semver", "tag"}
+	}
+	return slices.DeleteFunc(order, func(name string) bool { return !o.Has("spec.ref."+name) || o.Map("spec.ref")[name] == "" })
+}
+
+func checkRef(s *validation.Subject) {
+	o := s.Object
+	if slices.Contains(chartUsers, o.Kind()) {
+		if spec := chartSpec(o); o.String(spec+"sourceRef.kind") == validation.HelmRepository.Name {
+			checkRange(s, spec+"version")
+		}
+		return
+	}
+	selectors := selectorsOf(o)
+	if len(selectors) == 0 {
+		return
+	}
+	winner, field := selectors[0], "spec.ref."+selectors[0]
+	switch value := o.String(field); {
+	case value == "": // not a string, which is the schema's to report
+	case winner == "semver":
+		checkRange(s, field)
+		if _, err := regexp.Compile(o.String("spec.ref.semverFilter")); err != nil {
+			s.Fault("spec.ref.semverFilter", err.Error(), "write a regular expression in Go's syntax")
+		}
+	case winner == "commit":
+		if !commitHash.MatchString(value) {
+			s.Fault(field, fmt.Sprintf("%q is not a full commit hash", value), "write all 40 hexadecimal digits, as git rev-parse prints them")
+		}
+	case winner == "digest":
+		if !ociDigest.MatchString(value) {
+			s.Fault(field, fmt.Sprintf("%q is not a digest", value), "write sha256: and all 64 hexadecimal digits")
+		}
+	case o.Kind() == validation.OCIRepository:
+		if !ociTag.MatchString(value) {
+			s.Fault(field, fmt.Sprintf("%q is not a tag", value), "use letters, digits and . _ -, or put a range in spec.ref.semver")
+		}
+	default:
+		checkGitName(s, winner, value)
+	}
+}
+
+func checkGitName(s *validation.Subject, selector, value string) {
+	field, prefix := "spec.ref."+selector, map[string]string{"branch": "refs/heads/", "tag": "refs/tags/"}[selector]
+	switch {
+	case prefix != "" && strings.HasPrefix(value, prefix):
+		s.Fault(field, fmt.Sprintf("%q would be looked up as %s%s", value, prefix, value), "write "+strings.TrimPrefix(value, prefix))
+	case prefix != "" && strings.HasPrefix(value, "refs/"):
+		s.Fault(field, fmt.Sprintf("%q would be looked up as %s%s", value, prefix, value), "put a full ref in spec.ref.name")
+	case prefix == "" && value != "HEAD" && !strings.HasPrefix(value, "refs/"):
+		s.Fault(field, fmt.Sprintf("%q is not a full ref", value), fmt.Sprintf("write refs/heads/%s or refs/tags/%s", value, value))
+	case plumbing.ReferenceName(prefix+strings.TrimSuffix(value, "^{}")).Validate() != nil:
+		s.Fault(field, fmt.Sprintf("%q is not a legal name in Git", value), `use no spaces, no "..", and none of ~ ^ : ? * [ \; a range goes in spec.ref.semver`)
+	}
+}
+
+func checkRange(s *validation.Subject, field string) {
+	value := s.Object.String(field)
+	if _, err := semver.NewConstraint(value); err != nil && value != "" && !isExactVersion(value) {
+		s.Fault(field, fmt.Sprintf("%q is not a version or a range", value), `write a version such as 1.2.3, a range such as 1.x, or "*" for the newest`)
+	}
+}
+
+// isExactVersion tells 1.2.3 from 1.2, which is a range.
+func isExactVersion(text string) bool {
+	text = strings.TrimSpace(strings.TrimPrefix(text, "="))
+	_, err := semver.NewVersion(text)
+	core, _, _ := strings.Cut(text, "-")
+	return err == nil && strings.Count(core, ".") >= 2
+}

@@ -1,0 +1,125 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/penstock-dev/penstock/internal/suggest"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+func init() {
+	register(&validation.Rule{
+		ID:      "reference-missing",
+		Summary: "a source or dependency that nothing defines",
+		Explanation: "An object waits for ever on a source or a `dependsOn` target that does not exist. The finding suggests a near " +
+			"name, the same name in another namespace, or another kind. A reference with no namespace means the object's own.\n\n" +
+			"This is an error in `check` and `audit`, which see everything. At admission the target may be next, so it warns, and " +
+			"the reconciler holds only the object that waits. Secrets and ConfigMaps often come from elsewhere, and always only warn.",
+		Default: validation.Deny,
+		CI:      true,
+		Kinds:   validation.FluxKinds(),
+		Check:   checkReferences,
+	})
+}
+
+var byName = func() map[validation.Kind]*validation.Index {
+	indexes := map[validation.Kind]*validation.Index{}
+	for _, kind := range slices.Concat(allSources, appliers) {
+		indexes[kind] = &validation.Index{Kind: kind, Key: validation.Object.Name}
+	}
+	return indexes
+}()
+
+func checkReferences(s *validation.Subject) {
+	if s.ErrorsOnly && !s.Complete {
+		return
+	}
+	for _, r := range referencesOf(s.Object) {
+		if !resolved(s, r.field, r.to.Name, r.to.Namespace) {
+			continue
+		}
+		if _, missing := s.Get(r.to); !missing || !s.Visible(r.to) {
+			continue
+		}
+		field, message, near := r.field+".name", r.to.String()+" does not exist", nearReference(s, r.to)
+		switch fix := cmp.Or(near, "define it, or correct the name"); {
+		case s.Complete, s.Render != nil && near != "":
+			s.Fault(field, message, fix)
+		case s.Render != nil:
+			s.Unchecked(r.to.String() + " is not defined here, but may be in a part that was not rendered")
+		default:
+			s.Warn(field, message+" yet", fix)
+		}
+	}
+	checkDataReferences(s)
+}
+
+// nearReference gives the fix if an object exists that was probably meant.
+func nearReference(s *validation.Subject, to validation.Ref) string {
+	for _, o := range sorted(s.Find(byName[to.Kind], to.Name)) {
+		if o.Ref() != s.Object.Ref() && s.Visible(o.Ref()) {
+			return fmt.Sprintf("did you mean %s? Set the reference's namespace", o.Ref())
+		}
+	}
+	kinds := allSources
+	if slices.Contains(appliers, to.Kind) {
+		kinds = appliers
+	}
+	for _, kind := range kinds {
+		for _, o := range s.Find(byName[kind], to.Name) {
+			if o.Namespace() != to.Namespace || o.Ref() == s.Object.Ref() {
+				continue
+			}
+			if slices.Contains(appliers, kind) {
+				return fmt.Sprintf("there is %s, but a %s can depend only on its own kind", o.Ref(), to.Kind.Name)
+			}
+			return fmt.Sprintf("did you mean %s? Set the reference's kind", o.Ref())
+		}
+	}
+	var names []string
+	for _, o := range s.List(to.Kind, to.Namespace) {
+		if name := o.Name(); name != s.Object.Name() || to.Kind != s.Object.Kind() {
+			names = append(names, name)
+		}
+	}
+	if near := suggest.Nearest(to.Name, names); near != "" {
+		return fmt.Sprintf("did you mean %q?", near)
+	}
+	return ""
+}
+
+func checkDataReferences(s *validation.Subject) {
+	check := func(kind validation.Kind, field, name string) {
+		if name == "" || !resolved(s, field, name) {
+			return
+		}
+		if _, missing := s.Get(validation.Ref{Kind: kind, Namespace: s.Object.Namespace(), Name: name}); missing {
+			s.Warn(field, fmt.Sprintf("%s %q does not exist yet", kind.Name, name), "create it in this object's namespace, or correct the name")
+		}
+	}
+	for _, field := range []string{
+		"spec.secretRef.name", "spec.certSecretRef.name", "spec.proxySecretRef.name", "spec.verify.secretRef.name",
+		"spec.sts.secretRef.name", "spec.sts.certSecretRef.name", "spec.decryption.secretRef.name", "spec.kubeConfig.secretRef.name",
+	} {
+		if field != "spec.secretRef.name" || !usesSSH(s.Object) { // ssh-secret-required has that one
+			check(validation.Secret, field, s.Object.String(field))
+		}
+	}
+	for _, field := range []string{"spec.postBuild.substituteFrom", "spec.valuesFrom"} {
+		for i, entry := range s.Object.Maps(field) {
+			if kind := dataKind(entry); kind.Name != "" && !entry.Bool("optional") {
+				check(kind, fmt.Sprintf("%s[%d].name", field, i), entry.String("name"))
+			}
+		}
+	}
+}
+
+// dataKind gives the kind that an entry names if it is Secret or ConfigMap, and else zero.
+func dataKind(entry validation.Object) validation.Kind {
+	if kind := (validation.Kind{Name: entry.String("kind")}); kind == validation.Secret || kind == validation.ConfigMap {
+		return kind
+	}
+	return validation.Kind{}
+}

@@ -1,0 +1,82 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// reference is a field that names another Flux object.
+type reference struct {
+	// field is the path of the reference as a whole.
+	field string
+	to    validation.Ref
+}
+
+var (
+	appliers      = []validation.Kind{validation.Kustomization, validation.HelmRelease}
+	chartUsers    = []validation.Kind{validation.HelmRelease, validation.HelmChart}
+	remoteSources = []validation.Kind{validation.GitRepository, validation.OCIRepository, validation.HelmRepository, validation.Bucket}
+	allSources    = append(slices.Clip(remoteSources), validation.HelmChart, validation.ExternalArtifact)
+)
+
+func refTo(from, entry validation.Object, kind validation.Kind) validation.Ref {
+	return validation.Ref{Kind: kind, Namespace: cmp.Or(entry.String("namespace"), from.Namespace()), Name: entry.String("name")}
+}
+
+func sourceAt(o validation.Object, field string) validation.Ref {
+	return refTo(o, o.Map(field), validation.Kind{Group: validation.SourceGroup, Name: o.String(field + ".kind")})
+}
+
+// referencesOf gives an object's sources, includes and dependencies.
+func referencesOf(o validation.Object) []reference {
+	var all []reference
+	for _, field := range []string{"spec.sourceRef", "spec.chartRef", "spec.chart.spec.sourceRef"} {
+		if to := sourceAt(o, field); slices.Contains(allSources, to.Kind) {
+			all = append(all, reference{field, to})
+		}
+	}
+	for i, include := range o.Maps("spec.include") {
+		all = append(all, reference{fmt.Sprintf("spec.include[%d].repository", i), refTo(o, include.Map("repository"), validation.GitRepository)})
+	}
+	for i, dependency := range o.Maps("spec.dependsOn") {
+		all = append(all, reference{fmt.Sprintf("spec.dependsOn[%d]", i), refTo(o, dependency, o.Kind())})
+	}
+	return slices.DeleteFunc(all, func(r reference) bool { return r.to.Name == "" })
+}
+
+// chartSpec gives the path of a chart's name, version and source, with a final dot.
+func chartSpec(o validation.Object) string {
+	if o.Kind() == validation.HelmRelease {
+		return "spec.chart.spec."
+	}
+	return "spec."
+}
+
+// chartRepository reads the HelmRepository of the subject's chart, or gives nil.
+func chartRepository(s *validation.Subject) validation.Object {
+	field := chartSpec(s.Object) + "sourceRef"
+	from := sourceAt(s.Object, field)
+	if from.Kind != validation.HelmRepository || from.Name == "" || !resolved(s, field, from.Name, from.Namespace) {
+		return nil
+	}
+	repository, _ := s.Get(from)
+	return repository
+}
+
+// ownerOf names the Kustomization that applied an object. Its Name is empty if none did.
+func ownerOf(o validation.Object) validation.Ref {
+	return validation.Ref{
+		Kind:      validation.Kustomization,
+		Namespace: o.Label(validation.KustomizeGroup + "/namespace"), Name: o.Label(validation.KustomizeGroup + "/name"),
+	}
+}
+
+// sorted orders neighbours, so that a message does not depend on the view.
+func sorted(objects []validation.Object) []validation.Object {
+	return slices.SortedFunc(slices.Values(objects), func(a, b validation.Object) int {
+		return cmp.Or(cmp.Compare(a.Namespace(), b.Namespace()), cmp.Compare(a.Name(), b.Name()))
+	})
+}

@@ -1,0 +1,75 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/penstock-dev/penstock/validation"
+)
+
+func init() {
+	register(&validation.Rule{
+		ID:      "release-clash",
+		Summary: "two HelmReleases manage one Helm release",
+		Explanation: "A release is known by its name and storage namespace. Two HelmReleases that share both, on one cluster, " +
+			"undo each other's upgrades, and deleting either uninstalls it.\n\n" +
+			"To rename a HelmRelease and keep its release, suspend the old object first: deleting a suspended one uninstalls nothing.\n\n" +
+			"Where both exist already, the one that holds the release gets a warning and goes on; the other is stopped.",
+		Default:  validation.Deny,
+		Siblings: true,
+		Kinds:    []validation.Kind{validation.HelmRelease},
+		Check:    checkReleaseClash,
+	})
+}
+
+// release is where a HelmRelease installs.
+type release struct{ name, target, storage string }
+
+func releaseOf(o validation.Object) release {
+	name, target := o.Name(), o.String("spec.targetNamespace")
+	if target != "" {
+		name = target + "-" + name
+	}
+	return release{cmp.Or(o.String("spec.releaseName"), name), cmp.Or(target, o.Namespace()), cmp.Or(o.String("spec.storageNamespace"), o.Namespace())}
+}
+
+var byRelease = &validation.Index{Kind: validation.HelmRelease, Key: func(o validation.Object) string {
+	r, cluster := releaseOf(o), ""
+	if o.Has("spec.kubeConfig") {
+		cluster = fmt.Sprint(o.Namespace(), o.Map("spec.kubeConfig"))
+	}
+	return r.storage + "/" + r.name + "/" + cluster
+}}
+
+func checkReleaseClash(s *validation.Subject) {
+	r, key := releaseOf(s.Object), byRelease.Key(s.Object)
+	// With no namespace yet, two of these may still land in different ones.
+	if r.storage == "" || !resolved(s, "spec.releaseName", key) {
+		return
+	}
+	for _, other := range sorted(s.Find(byRelease, key)) {
+		if other.Ref() == s.Object.Ref() {
+			continue
+		}
+		report := s.Fault
+		if other.Has("metadata.deletionTimestamp") || s.Old == nil && holdsRelease(s.Object, other) {
+			report = s.Warn
+		}
+		report("spec.releaseName", fmt.Sprintf("the release %s/%s is also managed by %s", r.storage, r.name, s.Mention(other.Ref())),
+			"choose another spec.releaseName or spec.storageNamespace. If this is a rename, suspend the old object first and then delete it: "+
+				"Flux uninstalls the release of one that is not suspended")
+	}
+}
+
+// holdsRelease reports whether a stored HelmRelease has the better claim: it alone installed the release, or else it is older.
+func holdsRelease(o, other validation.Object) bool {
+	installed := func(o validation.Object) bool {
+		r, history := releaseOf(o), o.Maps("status.history")
+		return len(history) > 0 && history[0].String("name") == r.name && o.String("status.storageNamespace") == r.storage
+	}
+	if installed(o) != installed(other) {
+		return installed(o)
+	}
+	created := o.String("metadata.creationTimestamp")
+	return created != "" && created < other.String("metadata.creationTimestamp")
+}

@@ -1,0 +1,15 @@
+package rules
+
+import "github.com/penstock-dev/penstock/validation"
+
+func init() {
+	register(&validation.Rule{
+		ID:      "server-refused",
+		Summary: "a cluster refuses the object in a dry run",
+		Explanation: "`check --server` sends every rendered object to a cluster as a server-side dry run, which stores nothing. " +
+			"That adds the cluster's own validation, webhooks and quotas, and changes to immutable fields.",
+		Default:  validation.Deny,
+		CI:       true,
+		Rendered: true,
+	})
+}

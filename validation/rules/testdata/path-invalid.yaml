@@ -1,0 +1,8 @@
+- name: backslashes
+  deny: 'write ./apps/web'
+  is: {Kustomization: {path: '.\apps\web'}}
+- name: in a values file
+  deny: 'valuesFiles[0]'
+  is: {HelmChart: {valuesFiles: ['a\b.yaml']}}
+- name: from the root
+  is: {Kustomization: {path: /apps}}

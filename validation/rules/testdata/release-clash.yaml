@@ -1,0 +1,20 @@
+- name: one name
+  deny: 'suspend the old object first'
+  is: {HelmRelease: {releaseName: b}}
+  with:
+    - HelmRelease/b: {}
+- name: a default name
+  deny: '/web-app is also'
+  is: {HelmRelease: {targetNamespace: web}}
+  with:
+    - HelmRelease/web-app: {}
+- name: other storage
+  is: {HelmRelease: {releaseName: b, storageNamespace: "@NS@-2"}}
+  with:
+    - HelmRelease/b: {}
+- name: another cluster
+  is: {HelmRelease: {releaseName: b, kubeConfig: {secretRef: {name: app}}}}
+  with:
+    - HelmRelease/b: {}
+- name: a long default name
+  is: {HelmRelease/a-name-that-is-long-enough-to-pass: {targetNamespace: the-limit-of-fifty-three}}

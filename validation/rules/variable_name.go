@@ -1,0 +1,35 @@
+package rules
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/penstock-dev/penstock/validation"
+)
+
+func init() {
+	register(&validation.Rule{
+		ID:          "variable-name",
+		Summary:     "a postBuild variable has an illegal name",
+		Explanation: "A variable's name is letters, digits and `_`, and does not start with a digit. One bad name fails the whole build, used or not.",
+		Default:     validation.Deny,
+		Kinds:       []validation.Kind{validation.Kustomization},
+		Check:       checkVariableNames,
+	})
+}
+
+var (
+	variableName  = regexp.MustCompile(`^[_a-zA-Z]\w*$`)
+	illegalInName = regexp.MustCompile(`^\d|\W`)
+)
+
+func checkVariableNames(s *validation.Subject) {
+	for _, name := range slices.Sorted(maps.Keys(s.Object.Map("spec.postBuild.substitute"))) {
+		if field := "spec.postBuild.substitute." + name; !variableName.MatchString(name) && resolved(s, field, name) {
+			s.Fault(field, fmt.Sprintf("%q is not a legal variable name", name),
+				"use only letters, digits and _, as in "+illegalInName.ReplaceAllString(name, "_"))
+		}
+	}
+}
