@@ -24,6 +24,8 @@ spec:
             kind: {type: string}
             metadata: {type: object}
             spec:
+              # A server-side apply that removes the last field leaves null.
+              nullable: true
               type: object
               properties:
                 audit: {type: boolean, description: Turns every denial into a warning.}
