@@ -50,7 +50,7 @@ func TestAnOldViolationIsEditedElsewhere(t *testing.T) {
 	awaitAdmission(t, ns, source("app", "interval: 1m, timeout: 3m"), "[interval-shorter-than-timeout]")
 	setPolicy(t, "")
 	awaitDenial(t, ns, source("app", "interval: 1m, timeout: 4m"), "[interval-shorter-than-timeout]")
-	rig.Must(t, rig.Holds(playFlux(t, ns, source("app", "interval: 1m, timeout: 3m, ref: {tag: v1}")), "[interval-shorter-than-timeout]"))
+	rig.Must(t, rig.Holds(playFlux(t, ns, source("app", "interval: 1m, timeout: 3m, ref: {branch: next}")), "[interval-shorter-than-timeout]"))
 
 	out := cluster.CLI(t, "audit", "-n", ns, "-o", "json")
 	if err := rig.Holds(out.Stdout, `"rule": "interval-shorter-than-timeout"`, `"errors": 1`); err != nil || out.Code != 1 {
