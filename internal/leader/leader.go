@@ -14,12 +14,16 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/penstock-dev/penstock/internal/kube"
 )
 
 const (
@@ -35,7 +39,8 @@ func init() { metrics.Registry.MustRegister(leading) }
 
 // Election is one replica's part in electing a leader.
 type Election struct {
-	lock    resourcelock.Interface
+	lock    *resourcelock.LeaseLock
+	client  kubernetes.Interface
 	renewed atomic.Pointer[time.Time]
 	holder  atomic.Pointer[string]
 }
@@ -43,7 +48,7 @@ type Election struct {
 // New joins the election for a Lease. address is where peers reach this replica's artifacts.
 func New(client kubernetes.Interface, namespace, name, address string) *Election {
 	host, _ := os.Hostname()
-	return &Election{lock: &resourcelock.LeaseLock{
+	return &Election{client: client, lock: &resourcelock.LeaseLock{
 		LeaseMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Client: client.CoordinationV1(),
 		LockConfig: resourcelock.ResourceLockConfig{Identity: fmt.Sprintf("%s_%s@%s", host, rand.String(8), address)},
 	}}
@@ -63,8 +68,14 @@ func (e *Election) Peer() string {
 // When stop closes, lead should finish its work and return; the lease is then released.
 func (e *Election) Run(ctx context.Context, stop <-chan struct{}, lead func(context.Context)) error {
 	defer e.release(context.WithoutCancel(ctx))
+	released := make(chan struct{}, 1)
+	kube.WatchOne(ctx, e.client.CoordinationV1().RESTClient(), "leases", e.lock.LeaseMeta.Namespace, e.lock.LeaseMeta.Name, func(lease *coordinationv1.Lease) {
+		if lease != nil && ptr.Deref(lease.Spec.HolderIdentity, "") == "" && len(released) == 0 {
+			released <- struct{}{}
+		}
+	})
 	for {
-		if err := e.term(ctx, stop, lead); err != nil {
+		if err := e.term(ctx, stop, released, lead); err != nil {
 			return err
 		}
 		select {
@@ -77,7 +88,7 @@ func (e *Election) Run(ctx context.Context, stop <-chan struct{}, lead func(cont
 	}
 }
 
-func (e *Election) term(ctx context.Context, stop <-chan struct{}, lead func(context.Context)) error {
+func (e *Election) term(ctx context.Context, stop, released <-chan struct{}, lead func(context.Context)) error {
 	won := make(chan context.Context, 1)
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
 		Lock: recorder{e.lock, e}, LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: retryPeriod,
@@ -94,6 +105,7 @@ func (e *Election) term(ctx context.Context, stop <-chan struct{}, lead func(con
 	select {
 	case <-stop:
 	case <-ctx.Done():
+	case <-released: // a fresh campaign tries at once, where this one would wait out its pause
 	case term := <-won:
 		term, end := context.WithCancel(term)
 		defer end()

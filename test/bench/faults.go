@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/penstock-dev/penstock/internal/engine"
@@ -26,6 +27,7 @@ func faults(t *trial) {
 	files := chart("1.0.0")
 	files["dead/app.yaml"], files["fine/app.yaml"] = rig.Deployment("dead", "dead:1"), rig.ConfigMap("fine", "1")
 	files["chart/templates/app.yaml"] = rig.Deployment("released", "app:{{ .Chart.Version }}")
+	files["broken/app.yaml"] = rig.Deployment("broken", "broken:1")
 	repo, commit := t.source(files)
 	stalledSources(t, repo)
 
@@ -38,10 +40,12 @@ func faults(t *trial) {
 		t.create(t.kustomization("fine", "fine", "wait: true"))
 		t.awaitApplied([]string{"fine"}, commit)
 	})
-	commit = repo.Commit(t, rig.Files{"dead/app.yaml": rig.ConfigMap("mended", "1")})
-	t.time("a commit mends those 25 while they wait, and all are ready in", func() {
+	t.create(t.kustomization("broken", "broken", "wait: true"))
+	t.awaitCondition(validation.Kustomization, "broken", "Unknown", "waiting for")
+	commit = repo.Commit(t, rig.Files{"broken/app.yaml": rig.ConfigMap("mended", "1")})
+	t.time("a commit mends a Kustomization that is still waiting, and it is ready in", func() {
 		t.request("GitRepository", "repo")
-		t.awaitApplied(waiting, commit)
+		t.awaitApplied([]string{"broken"}, commit)
 	})
 
 	workload := rig.Ref("Deployment", t.ns, "released")
@@ -97,7 +101,8 @@ func failover(t *trial) {
 			if end == "killed" {
 				leader.Kill()
 			} else {
-				leader.Stop()
+				leader.Signal(syscall.SIGTERM)
+				t.until("the end of its term", func() bool { return strings.Contains(leader.Log(), "no longer leading") })
 			}
 			t.request("GitRepository", "repo")
 			t.awaitApplied(names, commit)
