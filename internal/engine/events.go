@@ -113,16 +113,33 @@ func notify(ctx context.Context, client *http.Client, url string, event *corev1.
 // Event reports something that the run did.
 func (s *Scope) Event(reason, message string) {
 	s.Log().Info(message, "reason", reason, "revision", s.EventMetadata["revision"])
-	s.emit(corev1.EventTypeNormal, reason, message)
+	s.emit(s.newEvent(corev1.EventTypeNormal, reason, message), s.Events.toCluster, s.Events.toNotifier)
 }
 
 // Warn reports a failure.
 func (s *Scope) Warn(reason, message string) {
 	s.Log().Error(nil, message, "reason", reason, "revision", s.EventMetadata["revision"])
-	s.emit(corev1.EventTypeWarning, reason, message)
+	s.emit(s.newEvent(corev1.EventTypeWarning, reason, message), s.Events.toCluster, s.Events.toNotifier)
 }
 
-func (s *Scope) emit(kind, reason, message string) {
+// CommitStatus tells notification-controller that a revision is good, which is
+// what turns the commit's status green on a Git host. The API server is not told.
+func (s *Scope) CommitStatus(reason, message string) {
+	event := s.newEvent(corev1.EventTypeNormal, reason, message)
+	event.Annotations[s.ID.Kind.Group+"/commit_status"] = "update"
+	s.emit(event, s.Events.toNotifier)
+}
+
+func (*Scope) emit(event *corev1.Event, queues ...chan *corev1.Event) {
+	for _, queue := range queues {
+		select {
+		case queue <- event.DeepCopy():
+		default:
+		}
+	}
+}
+
+func (s *Scope) newEvent(kind, reason, message string) *corev1.Event {
 	now := metav1.Now()
 	event := &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{Namespace: s.ID.Namespace, Name: fmt.Sprintf("%.230s.%x", s.ID.Name, now.UnixNano()), Annotations: map[string]string{}},
@@ -141,10 +158,5 @@ func (s *Scope) emit(kind, reason, message string) {
 			event.Annotations[key] = value
 		}
 	}
-	for _, queue := range []chan *corev1.Event{s.Events.toCluster, s.Events.toNotifier} {
-		select {
-		case queue <- event.DeepCopy():
-		default:
-		}
-	}
+	return event
 }

@@ -141,6 +141,9 @@ func (p *pass) succeed(w *healthWatch) {
 	if waited := w.started.Before(p.Started) && !w.routine; waited || engine.Holds(p.Raw, meta.StalledCondition) {
 		p.Event(meta.ReconciliationSucceededReason, message)
 	}
+	if !w.routine || !engine.IsReady(p.Raw) {
+		p.CommitStatus(meta.ReconciliationSucceededReason, message)
+	}
 	status.LastAppliedRevision, status.LastAppliedOriginRevision = revision, p.originRevision()
 	p.record(nil, w.started)
 	p.Succeed(meta.ReconciliationSucceededReason, message)

@@ -68,6 +68,7 @@ func TestEventsReachTheNotificationController(t *testing.T) {
 	for _, parts := range [][]string{
 		{`"kind":"GitRepository"`, `"reason":"NewArtifact"`, `"reportingController":"source-controller"`, `"source.toolkit.fluxcd.io/revision":"` + revision},
 		{`"name":"good"`, `"severity":"info"`, `/a created"`, `"kustomize.toolkit.fluxcd.io/revision":"` + revision},
+		{`"name":"good"`, `"reason":"ReconciliationSucceeded"`, `"kustomize.toolkit.fluxcd.io/commit_status":"update"`},
 		{`"name":"bad"`, `"severity":"error"`, `"reportingController":"kustomize-controller"`},
 	} {
 		rig.Eventually(t, func() error {
