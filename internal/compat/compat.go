@@ -14,20 +14,34 @@ type Gap struct {
 	Kinds []validation.Kind
 	Field string
 	// Values, if any, are the only ones refused.
-	Values  []string
+	Values []string
+	// When, if set, must hold too.
+	When    func(validation.Object) bool
 	Instead string
 }
-
-const useASecret = "cloud workload identity is not implemented, so put credentials in a Secret"
 
 // Gaps gives them all.
 func Gaps() []Gap {
 	type kinds = []validation.Kind
+	const (
+		useASecret = "cloud workload identity is not implemented, so use provider generic, with credentials in a Secret"
+		useCosign  = "sign the artifact with cosign"
+	)
+	clouds, notation := []string{"aws", "azure", "gcp"}, []string{"notation"}
+	isOCI := func(o validation.Object) bool { return o.String("spec.type") == "oci" }
+	noSecret := func(o validation.Object) bool { return !o.Has("spec.secretRef") }
 	return []Gap{
-		{kinds{validation.GitRepository}, "spec.provider", []string{"aws", "azure"}, useASecret},
-		{kinds{validation.GitRepository}, "spec.serviceAccountName", nil, useASecret},
-		{kinds{validation.Kustomization}, "spec.decryption.serviceAccountName", nil, useASecret},
-		{kinds{validation.Kustomization, validation.HelmRelease}, "spec.kubeConfig.configMapRef", nil, "put a kubeconfig in a Secret, and name it in spec.kubeConfig.secretRef"},
+		{kinds{validation.GitRepository, validation.OCIRepository}, "spec.provider", clouds, nil, useASecret},
+		{kinds{validation.HelmRepository}, "spec.provider", clouds, isOCI, useASecret},
+		{kinds{validation.Bucket}, "spec.provider", []string{"aws"}, noSecret, useASecret},
+		{kinds{validation.Bucket}, "spec.provider", []string{"azure", "gcp"}, nil, "use an S3-compatible endpoint with provider generic"},
+		{kinds{validation.Bucket}, "spec.sts", nil, nil, "put accesskey and secretkey in the Secret of spec.secretRef"},
+		{kinds{validation.GitRepository, validation.Bucket}, "spec.serviceAccountName", nil, nil, useASecret},
+		{kinds{validation.HelmRepository}, "spec.accessFrom", nil, nil, "remove it, since Flux does not enforce it either"},
+		{kinds{validation.OCIRepository, validation.HelmChart}, "spec.verify.provider", notation, nil, useCosign},
+		{kinds{validation.HelmRelease}, "spec.chart.spec.verify.provider", notation, nil, useCosign},
+		{kinds{validation.Kustomization}, "spec.decryption.serviceAccountName", nil, nil, "cloud workload identity is not implemented, so use spec.decryption.secretRef"},
+		{kinds{validation.Kustomization, validation.HelmRelease}, "spec.kubeConfig.configMapRef", nil, nil, "put a kubeconfig in a Secret, and name it in spec.kubeConfig.secretRef"},
 	}
 }
 
@@ -44,7 +58,7 @@ func Uses(o validation.Object) []Use {
 	for _, gap := range Gaps() {
 		value := o.String(gap.Field)
 		switch {
-		case !slices.Contains(gap.Kinds, o.Kind()):
+		case !slices.Contains(gap.Kinds, o.Kind()), gap.When != nil && !gap.When(o):
 		case gap.Values == nil && (value != "" || o.Map(gap.Field) != nil):
 			uses = append(uses, Use{gap.Field, gap.Instead})
 		case slices.Contains(gap.Values, value):
