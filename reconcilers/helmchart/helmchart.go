@@ -97,8 +97,8 @@ func (p *pass) pack(ctx context.Context, contentDigest string, b helm.Build) (he
 	if errors.Is(err, helm.ErrNoChart) {
 		return packaged, engine.Fail(reasonReference, err)
 	} else if err != nil {
-		// The error is shared, and the engine may add to a Failure.
-		return packaged, &engine.Failure{Reason: reasonPackage, Err: fmt.Errorf("packaging the chart: %w", err)}
+		// Only the text: the error may be another run's, which alone subscribed to what it lacked.
+		return packaged, engine.Fail(reasonPackage, errors.New("packaging the chart: "+err.Error()))
 	}
 	return packaged, nil
 }

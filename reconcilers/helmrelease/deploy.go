@@ -34,6 +34,9 @@ func (p *pass) nextAction(last *release.Record) helmv2.ReleaseAction {
 
 // deploy renders a new revision, takes it through the gate, and applies it.
 func (p *pass) deploy(ctx context.Context) error {
+	if err := p.AwaitDependencies(ctx, p.Object.Spec.DependsOn, nil); err != nil { // a run that began with a wait has not looked
+		return err
+	}
 	last := p.last
 	inPlace := p.outgoing != nil && p.outgoing.sameRecords(wanted(p.Object))
 	action := p.nextAction(last)
@@ -166,6 +169,9 @@ func (p *pass) resume(ctx context.Context) (err error) {
 		p.Event("PendingRelease", fmt.Sprintf("Resuming Helm release %s, which was left in %s state", p.last, p.last.Info.Status))
 		if change, err = actor.Plan(ctx, p.last); err != nil {
 			return err
+		}
+		if status := &p.Object.Status; status.Inventory == nil {
+			status.Inventory = inventoryOf(change.Objects)
 		}
 	}
 	return p.advance(ctx, actor, p.last, change)

@@ -148,7 +148,7 @@ func (p *pass) observe(ctx context.Context) (err error) {
 	if err := p.syncTemplate(reading); err != nil {
 		return engine.Fail(helmv2.ArtifactFailedReason, err)
 	}
-	if !m.underWay || p.NewGeneration() && o.Generation != o.Status.LastAttemptedGeneration {
+	if !m.underWay {
 		if err := p.AwaitDependencies(reading, o.Spec.DependsOn, nil); err != nil {
 			return err
 		}
@@ -167,7 +167,7 @@ func (p *pass) observe(ctx context.Context) (err error) {
 		return engine.Fail("RESTClientError", err)
 	}
 	if p.storage, p.last, err = p.open(ctx, wanted(o), &m.storage); err != nil {
-		return err
+		return engine.Fail("StateError", err)
 	}
 	p.storage.Written = p.remember
 	p.EventMetadata = map[string]string{"revision": p.chart.Version, "token": p.digests.config}
@@ -187,10 +187,10 @@ func (p *pass) open(ctx context.Context, at location, cache *release.Cache) (*re
 	p.held = append(p.held, key)
 	storage, err := release.Open(ctx, p.client, at.storage, at.name, cache)
 	if err != nil {
-		return nil, nil, engine.Fail("StateError", err)
+		return nil, nil, err
 	}
 	last, err := storage.Get(ctx, storage.Newest())
-	return storage, last, engine.Fail("StateError", err)
+	return storage, last, err
 }
 
 func (p *pass) unlockReleases() {
@@ -278,7 +278,10 @@ func (p *pass) actor(action helmv2.ReleaseAction) *release.Actor {
 			Strict: !upgrade.DisableOpenAPIValidation, Replace: upgrade.Force, CleanUp: upgrade.CleanupOnFail,
 		}
 	case helmv2.ReleaseActionRollback:
-		a.Options = release.Options{Timeout: rollback.GetTimeout(o.GetTimeout()).Duration, DisableHooks: rollback.DisableHooks, Replace: rollback.Force}
+		a.Options = release.Options{
+			Timeout: rollback.GetTimeout(o.GetTimeout()).Duration, DisableHooks: rollback.DisableHooks,
+			Replace: rollback.Force, CleanUp: rollback.CleanupOnFail,
+		}
 	case helmv2.ReleaseActionUninstall:
 		a.Options = release.Options{Timeout: uninstall.GetTimeout(o.GetTimeout()).Duration, DisableHooks: uninstall.DisableHooks}
 	default:

@@ -63,6 +63,19 @@ func TestGateRefusesBeforeTheFirstWrite(t *testing.T) {
 	cluster.Delete(t, ref)
 }
 
+func TestGateJudgesCustomResourcesByTheChartsOwnSchema(t *testing.T) {
+	t.Parallel()
+	const group = "own.example.com"
+	s := newSite(t, configTemplate, crd(group, "size: {type: integer, maximum: {{ .Values.most }} }", ""), widget(group, "size: {{ .Values.value }}"))
+	ref := s.release("app", "values: {most: 5, value: '1'}")
+	cluster.AwaitReady(t, ref)
+	s.setValue(ref, "9")
+	cluster.AwaitFailed(t, ref, "nothing was written:", "size")
+	s.awaitValue("app", "1")
+	cluster.Patch(t, ref, `{"spec": {"values": {"most": 10}}}`)
+	cluster.AwaitReady(t, ref, "app.v2")
+}
+
 func TestGateAllowsWhatHooksMakePossible(t *testing.T) {
 	t.Parallel()
 	const group = "hooks.example.com"

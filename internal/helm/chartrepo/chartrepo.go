@@ -151,6 +151,9 @@ func (c *Client) Find(ctx context.Context, r Repository, name, versions string) 
 	if location.Host == base.Host && location.RawQuery == "" { // a signed query covers the whole repository
 		location.RawQuery = base.RawQuery
 	}
+	if err := r.Network.Check(location); err != nil { // the cache would not ask
+		return nil, err
+	}
 	chart := &Chart{Version: entry.Version, Identity: location.String() + " " + entry.Digest + " " + entry.Created}
 	chart.Download = c.once(ctx, r, chart.Identity, func() ([]byte, error) {
 		if location.Scheme == "oci" {

@@ -11,8 +11,10 @@ import (
 	"time"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/penstock-dev/penstock/internal/apply"
 	"github.com/penstock-dev/penstock/internal/helm"
 	"github.com/penstock-dev/penstock/internal/kube"
 )
@@ -152,7 +154,14 @@ func (a *Actor) Apply(ctx context.Context, c *Change) error {
 	c.Live = make(map[kube.ID]*kube.Response, len(c.Objects))
 	var mu sync.Mutex // guards Live
 	err := a.inOrder(ctx, c.Objects, "applied", func(ctx context.Context, m kube.Manifest) error {
-		return onceServed(ctx, func() error {
+		// A chart can hold both a CRD and its objects.
+		mayPass := func(err error) bool {
+			return meta.IsNoMatchError(err) || !apply.IsDenial(err) &&
+				slices.ContainsFunc(c.Objects, func(crd kube.Manifest) bool {
+					return crd.Kind == kube.CRD && strings.HasSuffix(crd.Name, "."+m.Kind.Group)
+				})
+		}
+		return settled(ctx, mayPass, func() error {
 			live, err := c.writer.write(ctx, m, false)
 			mu.Lock()
 			defer mu.Unlock()
@@ -217,7 +226,7 @@ func (a *Actor) Tidy(ctx context.Context, r *Record) error {
 
 // Fail marks a revision as failed. Unless that cleans up after it, one at StageWait can still be finished.
 func (a *Actor) Fail(ctx context.Context, r *Record, cause error) error {
-	if a.CleanUp && (r.Progress.Stage == StageWait || r.Progress.Stage == stageApply) {
+	if a.CleanUp && r.Progress.Stage != stageBefore {
 		cause = errors.Join(cause, a.cleanUp(ctx, r))
 	}
 	if err := a.Unlock(ctx, r, fmt.Sprintf("%.2000s", cause)); err != nil {
@@ -233,11 +242,15 @@ func (a *Actor) Unlock(ctx context.Context, r *Record, why string) error {
 }
 
 func (a *Actor) cleanUp(ctx context.Context, r *Record) error {
-	deployed, err := a.Storage.Get(ctx, a.Storage.LastDeployed())
-	if deployed == nil {
+	from := a.Storage.LastDeployed()
+	if r.Progress.Action == helmv2.ReleaseActionRollback {
+		from = r.Version - 1
+	}
+	before, err := a.Storage.Get(ctx, from)
+	if before == nil {
 		return err
 	}
-	kept, err := a.Objects(ctx, deployed)
+	kept, err := a.Objects(ctx, before)
 	if err != nil {
 		return err
 	}

@@ -51,6 +51,10 @@ type candidate struct {
 	kube.Manifest
 
 	role role
+	// defines is the kind of a CRD, and generation is what the dry run gave it.
+	defines    kube.Kind
+	generation int64
+	written    bool
 	// refusal is why it was not let through, or could not be tried. It is nil for a pass.
 	refusal error
 	// blocks is set if nothing that the release does first could lift the refusal.
@@ -66,14 +70,12 @@ type gating struct {
 	wrote  []kube.Ref
 	// upheaval is set while hooks, or an uninstall, may yet delete or create objects.
 	upheaval bool
-	// pendingCRDs are the kinds whose schema the release is about to write.
-	pendingCRDs map[kube.Kind]bool
 }
 
 // Admit runs the rules and a dry run on everything that a change will write, and then writes what goes
 // in ahead of it. Only a denial or a schema error is a refusal, and gives an *apply.Refused.
 func (a *Actor) Admit(ctx context.Context, c *Change, gate Gate) error {
-	g := &gating{Actor: a, change: c, pendingCRDs: map[kube.Kind]bool{}}
+	g := &gating{Actor: a, change: c}
 	hooked := len(a.hooksFor(c.Record, "pre-"+string(c.Progress.Action))) > 0
 	if err := g.gather(ctx, gate); err != nil {
 		return err
@@ -126,16 +128,29 @@ func (g *gating) where(keep func(*candidate) bool) []*candidate {
 	return slices.DeleteFunc(slices.Clone(g.all), func(it *candidate) bool { return !keep(it) })
 }
 
-func definedBy(crd kube.Manifest) kube.Kind {
-	o := crd.Object()
-	return kube.Kind{Group: o.String("spec.group"), Name: o.String("spec.names.kind")}
+// definition gives the CRD that the change has for a kind, or nil.
+func (g *gating) definition(kind kube.Kind) *candidate {
+	if at := slices.IndexFunc(g.all, func(it *candidate) bool { return it.defines == kind }); at >= 0 {
+		return g.all[at]
+	}
+	return nil
+}
+
+// schemaWillChange reports whether the change has yet to write another schema for a kind.
+func (g *gating) schemaWillChange(ctx context.Context, kind kube.Kind) bool {
+	crd := g.definition(kind)
+	if crd == nil || crd.written {
+		return false
+	}
+	live, err := g.Client.GetMetadata(ctx, crd.Ref)
+	return err != nil || live.Generation != crd.generation
 }
 
 func (g *gating) add(role role, objects ...kube.Manifest) {
 	for _, m := range objects {
-		g.all = append(g.all, &candidate{Manifest: m, role: role})
-		if m.Kind == kube.CRD {
-			g.pendingCRDs[definedBy(m)] = true
+		it := &candidate{Manifest: m, role: role}
+		if g.all = append(g.all, it); m.Kind == kube.CRD {
+			it.defines = definedBy(m.Object())
 		}
 	}
 }
@@ -217,15 +232,17 @@ func (g *gating) examine(ctx context.Context, batch []*candidate) error {
 	defer cancel()
 	err := apply.Each(ctx, batch, func(it *candidate) {
 		try := func() error { return g.dryRun(ctx, it) }
-		if slices.ContainsFunc(g.wrote, func(ref kube.Ref) bool { return ref.Kind == kube.CRD && strings.HasSuffix(ref.Name, "."+it.Kind.Group) }) {
-			it.refusal = onceServed(ctx, try)
+		if crd := g.definition(it.Kind); crd != nil && crd.written {
+			it.refusal = settled(ctx, func(err error) bool { return !apply.IsDenial(err) }, try)
 		} else {
 			it.refusal = try()
 		}
-		it.blocks = blocks(it.refusal, g.upheaval, g.pendingCRDs[it.Kind])
 	})
 	if err != nil {
 		return fmt.Errorf("the dry run timed out: %w", err)
+	}
+	for _, it := range batch {
+		it.blocks = blocks(it.refusal, g.upheaval) && (apply.IsDenial(it.refusal) || !g.schemaWillChange(ctx, it.Kind))
 	}
 	refused := &apply.Refused{Wrote: g.wrote}
 	for _, it := range g.where(func(it *candidate) bool { return it.blocks }) {
@@ -249,6 +266,9 @@ func (g *gating) writerFor(it *candidate) writer {
 
 func (g *gating) dryRun(ctx context.Context, it *candidate) error {
 	response, err := g.writerFor(it).write(ctx, it.Manifest, true)
+	if err == nil {
+		it.generation = response.Generation
+	}
 	if it.role != roleFreshHook || err == nil && response.Created || apierrors.IsInternalError(err) {
 		return err
 	}
@@ -269,13 +289,13 @@ var (
 
 // blocks reports whether a dry run's error is a policy's denial or a schema error. Anything
 // else, such as a missing namespace, kind or account, is for the real write to find out.
-func blocks(err error, upheaval, crdPending bool) bool {
+func blocks(err error, upheaval bool) bool {
 	switch {
 	case err == nil:
 		return false
 	case apply.IsDenial(err):
 		return !upheaval || !unconfigured.MatchString(err.Error())
-	case crdPending, held.MatchString(err.Error()), upheaval && apply.IsImmutable(err):
+	case held.MatchString(err.Error()), upheaval && apply.IsImmutable(err):
 		return false
 	}
 	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || untyped.MatchString(err.Error())
@@ -285,38 +305,22 @@ func blocks(err error, upheaval, crdPending bool) bool {
 // own objects without which others could not be dry-run.
 func (g *gating) writeFirst(ctx context.Context) error {
 	undecided := g.where(func(it *candidate) bool { return it.refusal != nil })
+	first := map[kube.ID]*candidate{}
+	var objects []kube.Manifest
 	for _, it := range g.all {
-		needed := it.role == roleObject && it.refusal == nil && (it.Kind == kube.Namespace || it.Kind == kube.CRD) &&
-			slices.ContainsFunc(undecided, func(other *candidate) bool {
-				// A changed schema waits for the hooks, which may be there to prepare for it.
-				return it.Kind == kube.Namespace && other.Namespace == it.Name && kube.Gone(other.refusal) ||
-					it.Kind == kube.CRD && strings.HasSuffix(it.Name, "."+other.Kind.Group) && (kube.Gone(other.refusal) || !g.upheaval) && definedBy(it.Manifest) == other.Kind
-			})
-		if it.role != roleFirst && !needed {
-			continue
-		}
-		err := g.each(ctx, []kube.Manifest{it.Manifest}, "applied", func(ctx context.Context, m kube.Manifest) error {
-			_, err := g.writerFor(it).write(ctx, m, false)
-			return err
+		needed := it.role == roleObject && it.refusal == nil && slices.ContainsFunc(undecided, func(other *candidate) bool {
+			// A changed schema waits for the hooks, which may be there to prepare for it.
+			return it.Kind == kube.Namespace && other.Namespace == it.Name && kube.Gone(other.refusal) ||
+				it.defines == other.Kind && (kube.Gone(other.refusal) || !g.upheaval)
 		})
-		if err != nil {
-			return err
-		}
-		if g.wrote = append(g.wrote, it.Ref); it.Kind == kube.CRD && kube.Gone(g.refusalOfKind(definedBy(it.Manifest))) {
-			// A new CRD is in force once it is served. A changed one takes a moment longer, and gives no sign.
-			delete(g.pendingCRDs, definedBy(it.Manifest))
+		if it.role == roleFirst || needed {
+			first[it.ID], objects, g.wrote, it.written = it, append(objects, it.Manifest), append(g.wrote, it.Ref), true
 		}
 	}
-	return nil
-}
-
-func (g *gating) refusalOfKind(kind kube.Kind) error {
-	for _, it := range g.all {
-		if it.Kind == kind && it.refusal != nil {
-			return it.refusal
-		}
-	}
-	return nil
+	return g.each(ctx, objects, "applied", func(ctx context.Context, m kube.Manifest) error {
+		_, err := g.writerFor(first[m.ID]).write(ctx, m, false)
+		return err
+	})
 }
 
 func (g *gating) checkOwnership(ctx context.Context) error {

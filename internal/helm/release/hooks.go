@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/penstock-dev/penstock/internal/health"
@@ -122,7 +123,7 @@ func (a *Actor) runHook(ctx context.Context, r *Record, h *Hook) error {
 					return err
 				}
 			}
-			return onceServed(ctx, func() (err error) {
+			return settled(ctx, meta.IsNoMatchError, func() (err error) {
 				live, err = writer{Actor: a, serverSide: r.ServerSide()}.write(ctx, m, false)
 				return err
 			})

@@ -58,7 +58,7 @@ func (a *Actor) place(ctx context.Context, namespace string, objects []validatio
 	namespaced := map[kube.Kind]bool{}
 	for _, o := range objects {
 		if o.Kind() == kube.CRD {
-			namespaced[kube.Kind{Group: o.String("spec.group"), Name: o.String("spec.names.kind")}] = o.String("spec.scope") != "Cluster"
+			namespaced[definedBy(o)] = o.String("spec.scope") != "Cluster"
 		}
 	}
 	manifests := make([]kube.Manifest, len(objects))
@@ -83,6 +83,10 @@ func (a *Actor) place(ctx context.Context, namespace string, objects []validatio
 		}
 	}
 	return manifests, nil
+}
+
+func definedBy(crd validation.Object) kube.Kind {
+	return kube.Kind{Group: crd.String("spec.group"), Name: crd.String("spec.names.kind")}
 }
 
 // requests bounds the API requests of one step.
@@ -183,12 +187,12 @@ func (w writer) becomeApplier(ctx context.Context, ref kube.Ref) error {
 // settleTime is how long the server may take to serve a kind whose CRD was just written.
 const settleTime = 5 * time.Second
 
-// onceServed tries again, for a short while, as long as the object's kind is unknown.
-func onceServed(ctx context.Context, try func() error) error {
+// settled tries again, for a short while, after an error that a CRD just written may be about to lift.
+func settled(ctx context.Context, mayPass func(error) bool, try func() error) error {
 	deadline := time.Now().Add(settleTime)
 	for pause := 25 * time.Millisecond; ; pause *= 2 {
 		err := try()
-		if !meta.IsNoMatchError(err) || time.Now().After(deadline) {
+		if err == nil || !mayPass(err) || time.Now().After(deadline) {
 			return err
 		}
 		select {
