@@ -1,6 +1,7 @@
 package validation
 
 import (
+	"bytes"
 	"encoding/base64"
 	"strings"
 )
@@ -168,6 +169,8 @@ func (o Object) SecretData() map[string]SecretValue {
 				var err error
 				if entry.Bytes, err = base64.StdEncoding.DecodeString(text); err != nil {
 					entry.Opaque = "it is not base64"
+				} else if bytes.Contains(entry.Bytes, []byte("ENC[AES256_GCM,")) { // from a generator's encrypted file
+					entry.Opaque = "it is encrypted with SOPS"
 				}
 			}
 			if entry.Opaque != "" {

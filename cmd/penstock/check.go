@@ -1,25 +1,64 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
+
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/penstock-dev/penstock/internal/check"
+	"github.com/penstock-dev/penstock/internal/repo"
 	"github.com/penstock-dev/penstock/internal/report"
 )
 
 func init() { commands = append(commands, checkCommand) }
 
+// bindRepository adds the flags of the commands that render a repository.
+func bindRepository(flags *pflag.FlagSet, o *repo.Options) {
+	cache, err := os.UserCacheDir()
+	if err == nil {
+		cache = filepath.Join(cache, "penstock")
+	}
+	flags.StringVar(&o.SourceRoot, "source-root", "", "the `DIR` that spec.path starts from (default: worked out, usually the top of the Git work tree)")
+	flags.StringToStringVar(&o.Sources, "source", nil, "where another source is checked out, as `NS/NAME=DIR`; may be repeated")
+	flags.BoolVar(&o.Fetch, "fetch", false, "use the network for charts, other repositories and remote bases")
+	flags.StringVar(&o.CacheDir, "cache-dir", cache, "the `DIR` that keeps fetched charts")
+}
+
 func checkCommand() *cobra.Command {
-	var output reportFlags
+	var (
+		output  reportFlags
+		cluster clusterFlags
+		options check.Options
+		server  bool
+	)
 	cmd := &cobra.Command{
-		Use:   "check FILE... | -",
-		Short: "Judge manifests with the gate's rules, without a cluster",
-		Long:  "Judge manifests with the gate's rules, without a cluster.\n\nExits 0 with no errors, 1 with errors (or warnings under --strict), and 2 if it could not run.",
-		Args:  cobra.MinimumNArgs(1),
+		Use:   "check [PATH... | -]",
+		Short: "Render a GitOps repository and judge it with the gate's rules, without a cluster",
+		Long: "Given a directory (by default the current one), find its clusters' entry points, render each as Flux would, and judge every object.\n" +
+			"Given files, or - for standard input, judge their objects together.\n\n" + exitCodes,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return output.run(cmd, func() (*report.Report, error) { return check.Files(args, cmd.InOrStdin()) })
+			if len(args) == 0 {
+				args = []string{"."}
+			}
+			return output.run(cmd, func() (*report.Report, error) {
+				if server {
+					client, err := cluster.client(cmd.Context())
+					if err != nil {
+						return nil, err
+					}
+					options.Server = &client
+				}
+				return check.Run(cmd.Context(), args, cmd.InOrStdin(), options)
+			})
 		},
 	}
 	output.bind(cmd.Flags())
+	cluster.bind(cmd.Flags())
+	bindRepository(cmd.Flags(), &options.Options)
+	cmd.Flags().StringArrayVar(&options.CRDs, "crds", nil, "a file or directory with more CRDs; may be repeated")
+	cmd.Flags().StringVar(&options.Base, "base", "", "report only what is new since this Git `REF`")
+	cmd.Flags().BoolVar(&server, "server", false, "also send every object to the cluster as a dry run")
 	return cmd
 }

@@ -1,68 +1,128 @@
-// Package check judges manifests without a cluster.
 package check
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"maps"
+	"slices"
+	"strings"
 
+	"github.com/penstock-dev/penstock/internal/checkout"
+	"github.com/penstock-dev/penstock/internal/giturl"
 	"github.com/penstock-dev/penstock/internal/manifest"
+	"github.com/penstock-dev/penstock/internal/render"
+	"github.com/penstock-dev/penstock/internal/repo"
 	"github.com/penstock-dev/penstock/internal/report"
+	"github.com/penstock-dev/penstock/internal/schema"
+	"github.com/penstock-dev/penstock/internal/vap"
 	"github.com/penstock-dev/penstock/validation"
 	"github.com/penstock-dev/penstock/validation/rules"
 )
-
-// maxFileSize is the largest file that is read.
-const maxFileSize = 64 << 20
 
 // located is an object and the file that it is in.
 type located struct {
 	manifest.Document
 
 	file string
+	// lines is nil for a file that must not be quoted.
+	lines []string
 }
 
-// Files judges the objects of some files together. "-" is stdin. What lies outside them is unchecked.
-func Files(names []string, stdin io.Reader) (*report.Report, error) {
-	result := report.New()
+func (l located) finding(f validation.Finding, line int) report.Finding {
+	placed := report.Finding{Rule: f.Rule, Severity: f.Severity, Field: f.Field, Message: f.Message, Fix: f.Fix, File: l.file, Line: line}
+	if l.Object != nil {
+		placed.Object = validation.Object(l.Object).Ref().String()
+	}
+	if line <= len(l.lines) && f.Object.Kind != validation.Secret {
+		placed.Source = giturl.Redact(strings.TrimRight(l.lines[line-1], "\r"))
+	}
+	return placed
+}
+
+// files judges the objects of some files together. What lies outside them is unchecked.
+func (c *checker) files(ctx context.Context, names []string, stdin io.Reader) error {
 	var documents []located
 	var objects []validation.Object
 	for _, name := range names {
-		content, err := read(name, stdin)
+		found, err := c.parse(name, stdin)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		parsed, err := manifest.Parse(content)
-		if bad := new(manifest.Error); errors.As(err, &bad) {
-			result.Add(report.Finding{Rule: "schema", Severity: validation.Error, Message: bad.Message, Fix: "correct the YAML", File: name, Line: bad.Line})
-		}
-		for _, document := range parsed {
-			if o := validation.Object(document.Object); o.Has("apiVersion") && o.Has("kind") {
-				documents, objects = append(documents, located{document, name}), append(objects, o)
-			}
+		for _, d := range found {
+			documents, objects = append(documents, d), append(objects, d.Object)
 		}
 	}
-	view := validation.NewSet(objects, nil)
+	view := validation.NewSet(objects, outside{})
+	catalog, policies, policy := schema.NewCatalog(append(objects, c.crds...)), vap.New(objects, view), policyIn(view)
 	for _, d := range documents {
-		verdict := validation.Evaluate(rules.All(), validation.Request{Object: d.Object, View: view, Together: true, Placeholders: true})
-		result.AddResult(verdict, func(field string) (string, int) { return d.file, d.Line(field) })
+		o, facts := validation.Object(d.Object), &validation.Render{}
+		var unchecked []string
+		placeholders := strings.Contains(fmt.Sprint(o), "${")
+		if facts.Faults, unchecked = conform(ctx, catalog, policies, o, placeholders); c.Server != nil && len(facts.Faults) == 0 {
+			faults, reason, err := dryRun(ctx, *c.Server, &repo.Object{Object: inNamespace(o, catalog), Unit: &repo.Unit{}, Trace: render.Trace{Placeholders: placeholders}}, &target{})
+			if err != nil {
+				return err
+			}
+			facts.Faults, unchecked = faults, append(unchecked, reason)
+		}
+		result := validation.Evaluate(rules.All(), validation.Request{Object: o, View: view, Policy: policy, Render: facts, Together: true, Placeholders: true})
+		c.report.Summary.Objects++
+		for _, f := range withoutEchoes(result.Findings) {
+			c.report.Add(d.finding(f, d.Line(f.Field)))
+		}
+		for _, twice := range d.Duplicates() {
+			c.report.Add(d.finding(validation.Finding{Rule: "schema", Severity: validation.Error, Object: o.Ref(), Message: twice.Message, Fix: "remove one"}, twice.Line))
+		}
+		for _, u := range result.Unchecked {
+			unchecked = append(unchecked, u.Reason)
+		}
+		for _, reason := range slices.DeleteFunc(unchecked, func(reason string) bool { return reason == "" }) {
+			c.report.AddUnchecked(o.Ref().String(), reason)
+		}
 	}
-	return result, nil
+	return nil
 }
 
-func read(name string, stdin io.Reader) ([]byte, error) {
-	if name != "-" {
-		file, err := os.Open(name) //nolint:gosec // the user names it
-		if err != nil {
-			return nil, err
+// inNamespace gives an object with no namespace the one that kubectl would.
+func inNamespace(o validation.Object, catalog *schema.Catalog) validation.Object {
+	if namespaced, known := catalog.Scope(o); o.Namespace() != "" || known && !namespaced || !o.Has("metadata.name") {
+		return o
+	}
+	placed, metadata := maps.Clone(o), maps.Clone(o.Map("metadata"))
+	placed["metadata"], metadata["namespace"] = map[string]any(metadata), "default"
+	return placed
+}
+
+func (c *checker) parse(name string, stdin io.Reader) ([]located, error) {
+	read := checkout.ReadFile
+	if name == "-" {
+		read = func(string) ([]byte, error) { return checkout.Read("the input", stdin) }
+	}
+	content, err := read(name)
+	if err != nil {
+		return nil, err
+	}
+	file := located{file: name}
+	if repo.IsUTF16(content) {
+		c.report.Add(file.finding(utf16Finding, 1))
+	}
+	if !repo.MayHoldSecrets(content) {
+		file.lines = strings.Split(string(manifest.Text(content)), "\n")
+	}
+	parsed, err := manifest.Parse(content)
+	if bad := new(manifest.Error); errors.As(err, &bad) {
+		c.report.Add(file.finding(validation.Finding{Rule: "schema", Severity: validation.Error, Message: bad.Message, Fix: "correct the YAML"}, max(bad.Line, 1)))
+	}
+	var documents []located
+	for _, document := range parsed {
+		if o := validation.Object(document.Object); o.Has("apiVersion") && o.Has("kind") && o.Kind().Group != "kustomize.config.k8s.io" {
+			documents = append(documents, located{document, name, file.lines})
 		}
-		defer func() { _ = file.Close() }()
-		stdin = file
 	}
-	content, err := io.ReadAll(io.LimitReader(stdin, maxFileSize+1))
-	if len(content) > maxFileSize {
-		return nil, fmt.Errorf("%s is over %d MiB; split it", name, maxFileSize>>20)
+	if len(documents) == 0 && err == nil {
+		c.report.AddUnchecked(name, "it holds no Kubernetes object; to build a kustomization, name its directory")
 	}
-	return content, err
+	return documents, nil
 }

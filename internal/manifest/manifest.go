@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -132,7 +133,9 @@ func toJSON(node *yaml.Node) any {
 	case "!!int":
 		return scalar[int64](node)
 	case "!!float":
-		return scalar[float64](node)
+		if f, isFloat := scalar[float64](node).(float64); isFloat && !math.IsNaN(f) && !math.IsInf(f, 0) { // JSON has neither
+			return f
+		}
 	}
 	return node.Value
 }
@@ -148,6 +151,12 @@ func scalar[T any](node *yaml.Node) any {
 // Line gives the line of a field such as spec.dependsOn[0].name, or of its
 // nearest ancestor that exists. Keys may hold dots themselves, as in data.ca.crt.
 func (d Document) Line(field string) int {
+	line, _ := d.walk(field)
+	return line
+}
+
+// walk follows a field as far as it exists, and says whether that was all of it.
+func (d Document) walk(field string) (line int, complete bool) {
 	node, line := d.node, d.node.Line
 	for field != "" {
 		var key, value *yaml.Node
@@ -169,5 +178,5 @@ func (d Document) Line(field string) int {
 		}
 		node, line, field = value, key.Line, strings.TrimPrefix(rest, ".")
 	}
-	return line
+	return line, field == ""
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"path"
 	"reflect"
+	"slices"
 	"strings"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
@@ -39,12 +40,18 @@ func build(link *worker.Link, in input) (Result, error) {
 		files.decrypter = decrypter
 	}
 	var result Result
+	if in.Inspect {
+		files.inspection, files.offline = &result.Inspection, in.Offline
+	}
 	resources, err := files.kustomize(path.Join(sourceRoot, artifact.Confine(spec.Path)), spec)
 	if err == nil {
 		result.Objects, err = finish(resources, in, spec, files.decrypter)
 	}
 	if err != nil {
-		return Result{}, errors.New(redact.Text(shown(err.Error()), decrypter.Values))
+		result.Objects, result.Failure = nil, redact.Text(shown(err.Error()), decrypter.Values)
+		if !in.Inspect {
+			return Result{}, errors.New(result.Failure)
+		}
 	}
 	result.Sensitive = decrypter.Values
 	return result, nil
@@ -60,6 +67,9 @@ func (b *buildFS) kustomize(dir string, spec kustomizev1.KustomizationSpec) ([]*
 	}
 	if b.isLargeList(dir, k) {
 		return b.buildInChunks(dir, k)
+	}
+	if b.inspection != nil && !slices.Contains(k.BuildMetadata, types.OriginAnnotations) {
+		k.BuildMetadata = append(k.BuildMetadata, types.OriginAnnotations)
 	}
 	k.APIVersion, k.Kind = cmp.Or(k.APIVersion, types.KustomizationVersion), cmp.Or(k.Kind, types.KustomizationKind)
 	content, err := yaml.Marshal(k)
@@ -124,6 +134,11 @@ func (b *buildFS) readPlain(dir string, entries []string) ([]*resource.Resource,
 					return nil, b.refuse(name, err)
 				}
 				all = append(all, r)
+			}
+			if b.inspection != nil {
+				if err := r.SetOrigin(&resource.Origin{Path: entry}); err != nil {
+					return nil, b.refuse(name, err)
+				}
 			}
 		}
 	}

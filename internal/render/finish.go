@@ -85,6 +85,9 @@ func finish(resources []*resource.Resource, in input, spec kustomizev1.Kustomiza
 }
 
 func (f finisher) finish(r *resource.Resource) (Object, error) {
+	if f.in.Inspect {
+		return f.inspect(r)
+	}
 	data, err := r.MarshalJSON()
 	if err != nil {
 		return Object{}, err
@@ -96,7 +99,7 @@ func (f finisher) finish(r *resource.Resource) (Object, error) {
 		}
 	}
 	if marks["substitute"] != kustomizev1.DisabledValue {
-		if data, err = f.substitute(data); err != nil {
+		if data, err = f.substitute(data, f.variable); err != nil {
 			return Object{}, fmt.Errorf("post build failed: %w", err)
 		}
 	}
@@ -104,12 +107,17 @@ func (f finisher) finish(r *resource.Resource) (Object, error) {
 	if err != nil {
 		return Object{}, err
 	}
-	if o.String("apiVersion") == "" || o.String("kind") == "" || o.Name() == "" {
-		return Object{}, errors.New("apiVersion, kind and metadata.name must all be strings that are not empty")
-	}
 	object := Object{Encrypted: o.Has("sops.mac")}
 	if !object.Encrypted || marks["decrypt"] == kustomizev1.DisabledValue {
 		o, object.Dropped = Normalize(o)
+	}
+	return f.label(o, object)
+}
+
+// label adds the Kustomization's metadata, and completes object from o.
+func (f finisher) label(o validation.Object, object Object) (_ Object, err error) {
+	if o.String("apiVersion") == "" || o.String("kind") == "" || o.Name() == "" {
+		return Object{}, errors.New("apiVersion, kind and metadata.name must all be strings that are not empty")
 	}
 	if common := f.spec.CommonMetadata; common != nil {
 		addMetadata(o, "labels", common.Labels)
@@ -168,20 +176,22 @@ func (f finisher) decrypt(data []byte) ([]byte, error) {
 	return m.JSON, err
 }
 
+func (f finisher) variable(name string) (string, bool) {
+	value, defined := f.in.Variables[name]
+	return strings.ReplaceAll(value, "\n", ""), defined
+}
+
 // substitute works on the object's YAML text, as Flux does, so a variable can change a value's type.
-func (f finisher) substitute(data []byte) ([]byte, error) {
+func (f finisher) substitute(data []byte, variable func(string) (string, bool)) ([]byte, error) {
 	post := f.spec.PostBuild
-	if post == nil || len(f.in.Variables) == 0 && post.SubstituteStrategy != kustomizev1.SubstituteStrategyAlways || !bytes.ContainsRune(data, '$') {
+	if post == nil || len(f.in.Variables) == 0 && !f.in.Open && post.SubstituteStrategy != kustomizev1.SubstituteStrategyAlways || !bytes.ContainsRune(data, '$') {
 		return data, nil
 	}
 	text, err := yaml.JSONToYAML(data)
 	if err != nil {
 		return nil, err
 	}
-	substituted, err := envsubst.Eval(string(text), func(name string) (string, bool) {
-		value, defined := f.in.Variables[name]
-		return strings.ReplaceAll(value, "\n", ""), defined
-	})
+	substituted, err := envsubst.Eval(string(text), variable)
 	if err != nil {
 		return nil, fmt.Errorf("%w; define the variable, give it a default as in ${NAME:=value}, or write $${NAME} to keep it", err)
 	}

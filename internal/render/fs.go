@@ -33,6 +33,9 @@ type buildFS struct {
 	customSchema bool
 	// fault is the first refusal. kustomize would bury it under its other attempts.
 	fault error
+	// inspection is nil unless the render is for a reader.
+	inspection *Inspection
+	offline    bool
 }
 
 var errReadOnly = errors.New("the source is read-only")
@@ -71,6 +74,9 @@ func (b *buildFS) ReadFile(name string) ([]byte, error) {
 		return nil, fmt.Errorf("'%s' is a directory", name)
 	}
 	content := n.Content
+	if b.noteRead(name); !b.opaque[name] {
+		content = manifest.Text(content)
+	}
 	format, mayBeEncrypted := b.encrypted[name]
 	if !b.opaque[name] || mayBeEncrypted && format.Encrypted(content) {
 		if err := manifest.Guard(content); err != nil {
@@ -119,7 +125,11 @@ func (*buildFS) Walk(string, filepath.WalkFunc) error { return errors.ErrUnsuppo
 // RoundTrip serves the URLs that kustomize loads in any field, through the parent.
 func (b *buildFS) RoundTrip(request *http.Request) (*http.Response, error) {
 	address := request.URL.String()
+	if b.skipsRemote(address, false) {
+		return nil, b.refuse("remote file "+giturl.Redact(address), errNoRemotes)
+	}
 	content, err := download.Call(b.link, address)
+	b.noteFetch(err)
 	if err == nil {
 		err = manifest.Guard(content)
 	}

@@ -39,7 +39,8 @@ func (b *buildFS) kustomizationIn(dir string) (name string, found bool) {
 func (b *buildFS) root(dir string, spec kustomizev1.KustomizationSpec) (name string, k types.Kustomization, err error) {
 	name, found := b.kustomizationIn(dir)
 	if found {
-		content := b.node(name).Content
+		b.noteRead(name)
+		content := manifest.Text(b.node(name).Content)
 		// Flux reads the top file leniently, so its unknown fields are no error.
 		if err = manifest.Guard(content); err == nil {
 			err = yaml.Unmarshal(content, &k)
@@ -133,15 +134,16 @@ func (b *buildFS) prepare(dir string, content []byte) ([]byte, error) {
 	if err := errors.Join(faults...); err != nil {
 		return nil, fmt.Errorf("in a patch, %w", err)
 	}
-	rewritten := false
+	rewritten := b.dropRemoteResources(&k)
 	for _, entries := range [][]string{k.Resources, k.Bases, k.Components, k.Transformers, k.Generators, k.Validators} { //nolint:staticcheck // as above
 		for i, entry := range entries {
 			repository, within, remote := parseBase(entry)
 			if !remote || strings.Contains(entry, "\n") {
 				continue
 			}
+			b.skipsRemote(repository.URL, false)
 			root, err := mountRemote.Call(b.link, repository)
-			if err != nil {
+			if b.noteFetch(err); err != nil {
 				return nil, fmt.Errorf("remote base %s: %w", giturl.Redact(entry), err)
 			}
 			// kustomize takes no absolute path for a directory.

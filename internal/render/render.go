@@ -39,6 +39,8 @@ type Request struct {
 	KeepEncrypted bool
 	// Remotes fetches remote bases. With nil they are refused.
 	Remotes Remotes
+	// Inspect, if set, renders for a reader and not for a cluster.
+	Inspect *Inspect
 }
 
 // Object is one rendered object.
@@ -53,6 +55,8 @@ type Object struct {
 	Dropped []string
 	// Encrypted is set if it still has SOPS metadata.
 	Encrypted bool
+
+	Trace
 }
 
 // Result is a finished render. It is not changed once made.
@@ -62,6 +66,8 @@ type Result struct {
 	Digest string
 	// Sensitive are the values that must not appear in a message.
 	Sensitive []string
+
+	Inspection
 
 	inputs [sha256.Size]byte
 	reads  reads
@@ -80,6 +86,8 @@ type input struct {
 	Variables       map[string]string
 	Sensitive       []string
 	KeepEncrypted   bool
+	// Inspect, Open and Offline are Request.Inspect, and whether there are no Remotes.
+	Inspect, Open, Offline bool
 }
 
 // Render gives previous, which may be nil, if it came from the same inputs and
@@ -89,7 +97,10 @@ func (r Renderer) Render(ctx context.Context, req Request, previous *Result) (*R
 	if err != nil {
 		return nil, err
 	}
-	in := input{req.Namespace, req.Name, spec, req.Variables, req.Sensitive, req.KeepEncrypted}
+	in := input{req.Namespace, req.Name, spec, req.Variables, req.Sensitive, req.KeepEncrypted, false, false, req.Remotes == nil}
+	if req.Inspect != nil {
+		in.Inspect, in.Open = true, req.Inspect.OpenVariables
+	}
 	encoded, err := json.Marshal([]any{in, req.Keys})
 	if err != nil {
 		return nil, err

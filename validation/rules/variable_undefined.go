@@ -8,7 +8,8 @@ func init() {
 		Summary: "a `${variable}` has no value and no default",
 		Explanation: "Once a Kustomization has any `postBuild` variable, every `${NAME}` in what it renders must have a value, in scripts " +
 			"and dashboards too. Write `$${NAME}` to keep one, or annotate the object `kustomize.toolkit.fluxcd.io/substitute: disabled`.\n\n" +
-			"If a `substituteFrom` object is not in the repository, it might hold any variable, and the object is unchecked instead.",
+			"If a `substituteFrom` object is not in the repository, it might hold any variable, and the object is unchecked instead. " +
+			"Under a beta Kustomization this warns, since the Flux that serves one substitutes an empty string.",
 		Default:  validation.Deny,
 		CI:       true,
 		Rendered: true,

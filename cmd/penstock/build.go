@@ -1,0 +1,80 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/yaml"
+
+	"github.com/penstock-dev/penstock/internal/repo"
+	"github.com/penstock-dev/penstock/internal/report"
+	"github.com/penstock-dev/penstock/internal/worker"
+)
+
+func init() { commands = append(commands, buildCommand) }
+
+func buildCommand() *cobra.Command {
+	var (
+		options repo.Options
+		only    string
+	)
+	cmd := &cobra.Command{
+		Use:   "build [PATH]",
+		Short: "Print every object that a repository's clusters would apply",
+		Long:  "Print every object that the clusters of a directory would apply, as YAML.\n\nExits 1 if a render fails, and 2 if it could not run.",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			workers := worker.NewPool(worker.Limits{})
+			defer workers.Close()
+			repository, err := repo.Open(append(args, ".")[0], options, workers)
+			if err != nil {
+				return err
+			}
+			clusters, _, err := repository.Clusters(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return printClusters(cmd, clusters, only)
+		},
+	}
+	bindRepository(cmd.Flags(), &options)
+	cmd.Flags().StringVar(&only, "only", "", "print only what this Kustomization or HelmRelease applies, as `NS/NAME`")
+	return cmd
+}
+
+func printClusters(cmd *cobra.Command, clusters []*repo.Cluster, only string) (outcome error) {
+	out, found := bufio.NewWriter(cmd.OutOrStdout()), false
+	for _, cluster := range clusters {
+		for _, u := range cluster.Units {
+			from := cluster.Entry
+			if u.Owner != nil {
+				from += ": " + u.Owner.Ref().String()
+			}
+			if only != "" && (u.Owner == nil || !strings.HasSuffix(from, "/"+only)) {
+				continue
+			}
+			found = true
+			for _, reason := range u.Unchecked {
+				cmd.PrintErrln(report.Printable(from + ": " + reason))
+			}
+			for _, fault := range u.Faults() {
+				cmd.PrintErrln(report.Printable("error: " + from + ": " + fault))
+				outcome = errFindings
+			}
+			for _, o := range u.Objects {
+				text, err := yaml.Marshal(o.Object)
+				if err != nil {
+					return err
+				}
+				_, _ = fmt.Fprintf(out, "---\n# %s\n%s", report.Printable(from), text) // Flush has the error
+			}
+		}
+	}
+	if only != "" && !found {
+		return fmt.Errorf("no cluster here has a Kustomization or HelmRelease %s; write NAMESPACE/NAME", only)
+	}
+	return cmp.Or(out.Flush(), outcome)
+}

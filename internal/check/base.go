@@ -1,0 +1,79 @@
+package check
+
+import (
+	"context"
+	"maps"
+	"reflect"
+
+	"github.com/penstock-dev/penstock/internal/repo"
+	"github.com/penstock-dev/penstock/validation"
+	"github.com/penstock-dev/penstock/validation/rules"
+)
+
+// baseline is a cluster as the base revision has it.
+type baseline struct {
+	objects  map[identity]validation.Object
+	findings map[[3]string]bool
+}
+
+// identity tells apart the objects of a cluster and of its remote ones.
+type identity struct {
+	target string
+	validation.Ref
+}
+
+// key leaves out the field and the place, which move while the fault stays.
+func (f finding) key() [3]string { return [3]string{f.Rule, f.Object, string(f.Severity) + f.Message} }
+
+func (c *checker) loadBase(ctx context.Context, head *repo.Repository) (map[string]*baseline, error) {
+	if c.Base == "" {
+		return nil, nil
+	}
+	repository, err := head.At(c.Base)
+	if err != nil {
+		return nil, err
+	}
+	clusters, _, err := repository.Clusters(ctx)
+	if err != nil {
+		return nil, err
+	}
+	baselines, unmatched := map[string]*baseline{}, unmatchedPatches(clusters)
+	for _, cluster := range clusters {
+		verdicts, err := c.newJudgement(cluster, unmatched, nil).run(ctx, nil)
+		if err != nil {
+			return nil, err
+		}
+		b := &baseline{map[identity]validation.Object{}, map[[3]string]bool{}}
+		for _, o := range cluster.Objects() {
+			b.objects[identity{o.Target, o.Ref()}] = o.Object
+		}
+		for _, f := range verdicts.findings {
+			b.findings[f.key()] = true
+		}
+		baselines[cluster.Entry] = b
+	}
+	return baselines, nil
+}
+
+func (b *baseline) old(o *repo.Object) validation.Object {
+	if b == nil {
+		return nil
+	}
+	return b.objects[identity{o.Target, o.Ref()}]
+}
+
+// has reports whether a finding is an older one. As at admission, a policy rule's is new whenever the spec changes.
+func (b *baseline) has(f finding) bool {
+	if b == nil || !b.findings[f.key()] {
+		return false
+	}
+	if !rules.Lookup(f.Rule).Policy {
+		return true
+	}
+	was, is := maps.Clone(b.old(f.object).Map("spec")), maps.Clone(f.object.Map("spec"))
+	if is.Bool("suspend") {
+		delete(was, "suspend")
+		delete(is, "suspend")
+	}
+	return reflect.DeepEqual(was, is)
+}

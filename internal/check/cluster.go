@@ -1,0 +1,238 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/penstock-dev/penstock/internal/giturl"
+	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/internal/manifest"
+	"github.com/penstock-dev/penstock/internal/redact"
+	"github.com/penstock-dev/penstock/internal/repo"
+	"github.com/penstock-dev/penstock/internal/report"
+	"github.com/penstock-dev/penstock/internal/schema"
+	"github.com/penstock-dev/penstock/internal/vap"
+	"github.com/penstock-dev/penstock/validation"
+	"github.com/penstock-dev/penstock/validation/rules"
+)
+
+// finding is one with its place, and the object that it is about, which may be nil.
+type finding struct {
+	report.Finding
+
+	object *repo.Object
+}
+
+type verdicts struct {
+	findings  []finding
+	unchecked []report.Unchecked
+}
+
+// judgement judges one cluster.
+type judgement struct {
+	cluster   *repo.Cluster
+	base      *baseline
+	unmatched map[string]bool
+	// targets are the cluster itself, under "", and the remote ones that it applies to.
+	targets map[string]*target
+	// units gives the render of each Kustomization and HelmRelease.
+	units     map[*repo.Object]*repo.Unit
+	sensitive []string
+}
+
+// target is what the objects that go to one API server have in common.
+type target struct {
+	view     validation.View
+	catalog  *schema.Catalog
+	policies *vap.Set
+	policy   *validation.GatePolicy
+	complete bool
+	// copies gives every render of each object, and definers the HelmRelease that brings each kind's CRD.
+	copies   map[validation.Ref][]*repo.Object
+	definers map[validation.Kind]validation.Object
+	releases []*repo.Object
+}
+
+func (c *checker) newJudgement(cluster *repo.Cluster, unmatched map[string]bool, base *baseline) *judgement {
+	j := &judgement{cluster: cluster, base: base, unmatched: unmatched, targets: map[string]*target{}, units: map[*repo.Object]*repo.Unit{}}
+	byTarget := map[string][]*repo.Object{"": nil}
+	for _, u := range cluster.Units {
+		j.units[u.Owner], j.sensitive = u, append(j.sensitive, u.Sensitive...)
+		for _, o := range u.Objects {
+			byTarget[o.Target] = append(byTarget[o.Target], o)
+		}
+	}
+	j.sensitive = slices.Compact(slices.Sorted(slices.Values(j.sensitive)))
+	hides, broken := hidesFluxObjects(cluster)
+	for name, objects := range byTarget {
+		t := &target{complete: name == "" && cluster.Whole && !hides, copies: map[validation.Ref][]*repo.Object{}}
+		made := madeElsewhere(objects)
+		var stubs, plain []validation.Object
+		for _, ref := range cluster.Assumed {
+			stubs = append(stubs, stub(ref))
+			// The same hand made the Kustomization that applies the entry point.
+			made[validation.Ref{Kind: validation.Kustomization, Namespace: ref.Namespace, Name: ref.Name}] = "bootstrap or an operator"
+		}
+		for _, o := range objects {
+			for _, ref := range repo.GeneratedBy(o.Object) {
+				stubs = append(stubs, stub(ref))
+			}
+			if t.copies[o.Ref()] = append(t.copies[o.Ref()], o); !o.Hook && (!o.Partial() || made[o.Ref()] == "") {
+				plain = append(plain, o.Object)
+			}
+		}
+		t.view = validation.NewSet(append(stubs, plain...), outside{whole: name == "" && cluster.Whole && !broken, made: made})
+		t.catalog, t.policies = schema.NewCatalog(append(plain, c.crds...)), vap.New(plain, t.view)
+		t.policy = policyIn(t.view)
+		t.findDefiners(objects)
+		j.targets[name] = t
+	}
+	return j
+}
+
+func policyIn(view validation.View) *validation.GatePolicy {
+	o, _ := view.Get(validation.PolicyRef())
+	if o == nil {
+		return nil
+	}
+	policy, _ := validation.ParsePolicy(o) // the schema reports a value of the wrong type
+	return policy
+}
+
+func (j *judgement) run(ctx context.Context, server *kube.Client) (verdicts, error) {
+	objects := j.cluster.Objects()
+	each := make([]verdicts, len(objects))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(max(8, runtime.GOMAXPROCS(0)))
+	for i, o := range objects {
+		group.Go(func() (err error) {
+			each[i], err = j.judge(ctx, o, server)
+			return err
+		})
+	}
+	err := group.Wait()
+	all := j.judgeUnits()
+	for _, v := range each {
+		all.findings, all.unchecked = append(all.findings, v.findings...), append(all.unchecked, v.unchecked...)
+	}
+	return all, err
+}
+
+// judgeUnits reports what has no object to be reported on.
+func (j *judgement) judgeUnits() (v verdicts) {
+	for _, u := range j.cluster.Units {
+		for _, at := range u.UTF16() {
+			v.findings = append(v.findings, j.placed(utf16Finding, at, nil))
+		}
+		if u.Owner != nil {
+			continue
+		}
+		for _, reason := range u.Unchecked {
+			v.unchecked = append(v.unchecked, report.Unchecked{Object: j.cluster.Entry, Reason: reason})
+		}
+		if u.Fault != nil {
+			f := u.Fault.Finding
+			f.Severity, f.Field = validation.Error, ""
+			v.findings = append(v.findings, j.placed(f, cmp.Or(u.Fault.At, repo.Place{File: j.cluster.Entry, Line: 1}), nil))
+		}
+	}
+	return v
+}
+
+var utf16Finding = validation.Finding{
+	Rule: "schema", Severity: validation.Warning, Fix: "save it as UTF-8",
+	Message: "the file is in UTF-16; Penstock reads it, but Flux reads only its first document",
+}
+
+func (j *judgement) judge(ctx context.Context, o *repo.Object, server *kube.Client) (v verdicts, err error) {
+	t := j.targets[o.Target]
+	facts, unchecked := j.facts(ctx, t, o)
+	if server != nil && len(facts.Faults) == 0 {
+		var reason string
+		if facts.Faults, reason, err = dryRun(ctx, *server, o, t); err != nil {
+			return v, err
+		} else if reason != "" {
+			unchecked = append(unchecked, reason)
+		}
+	}
+	request := validation.Request{
+		Object: o.Object, View: t.view, Policy: t.policy, Render: facts, Together: true, Complete: t.complete, Placeholders: o.Placeholders || t.readsPlaceholders(o),
+	}
+	result := validation.Evaluate(rules.All(), request)
+	// The old object goes only to the rule about change: the base's findings, not the request, say what is older.
+	if request.Old = j.base.old(o); request.Old != nil {
+		result.Findings = append(result.Findings, validation.Evaluate([]*validation.Rule{rules.Lookup("release-identity-change")}, request).Findings...)
+	}
+	for _, f := range withoutEchoes(result.Findings) {
+		v.findings = append(v.findings, j.placed(j.locate(o, f)))
+	}
+	for _, u := range result.Unchecked {
+		unchecked = append(unchecked, u.Reason)
+	}
+	for _, reason := range unchecked {
+		v.unchecked = append(v.unchecked, report.Unchecked{Object: o.Ref().String(), Reason: redact.Text(reason, j.sensitive)})
+	}
+	return v, nil
+}
+
+// readsPlaceholders reports whether a Secret or ConfigMap that an object may read holds a variable whose value is not known.
+func (t *target) readsPlaceholders(o *repo.Object) (found bool) {
+	if !slices.Contains(validation.FluxKinds(), o.Kind()) {
+		return false
+	}
+	manifest.Strings(o.Object["spec"], "", func(field, name string) {
+		for _, kind := range []validation.Kind{validation.Secret, validation.ConfigMap} {
+			for _, other := range t.copies[validation.Ref{Kind: kind, Namespace: o.Namespace(), Name: name}] {
+				found = found || other.Placeholders && strings.HasSuffix(field, ".name")
+			}
+		}
+	})
+	return found
+}
+
+func (j *judgement) locate(o *repo.Object, f validation.Finding) (validation.Finding, repo.Place, *repo.Object) {
+	if u := j.units[o]; u != nil && u.Fault != nil && u.Fault.Message == f.Message && u.Fault.At.File != "" {
+		f.Field = ""
+		return f, u.Fault.At, o
+	}
+	if name := undefinedName.FindString(f.Message); name != "" && f.Rule == "variable-undefined" {
+		return f, o.LocateText(f.Field, name), o
+	}
+	return f, o.Locate(f.Field), o
+}
+
+func (j *judgement) placed(f validation.Finding, at repo.Place, o *repo.Object) finding {
+	placed := report.Finding{
+		Rule: f.Rule, Severity: f.Severity, Field: f.Field, Message: redact.Text(f.Message, j.sensitive), Fix: redact.Text(f.Fix, j.sensitive),
+		File: at.File, Line: at.Line, Clusters: []string{j.cluster.Entry},
+	}
+	if o != nil {
+		placed.Object = o.Ref().String()
+	}
+	if !at.HoldsSecrets() && f.Object.Kind != validation.Secret {
+		placed.Source = giturl.Redact(at.Text)
+	}
+	return finding{placed, o}
+}
+
+// withoutEchoes drops the errors that only follow from another of the same object.
+func withoutEchoes(findings []validation.Finding) []validation.Finding {
+	rank := func(f validation.Finding) int {
+		return map[string]int{"variable-unsubstituted": -1, "schema": 1, "build-failed": 2, "server-refused": 3}[f.Rule]
+	}
+	return slices.DeleteFunc(slices.Clone(findings), func(f validation.Finding) bool {
+		return slices.ContainsFunc(findings, func(cause validation.Finding) bool {
+			if cause.Severity != validation.Error {
+				return false
+			}
+			breaksBuild := f.Rule == "build-failed" && slices.Contains([]string{"variable-name", "patch-invalid", "path-invalid"}, cause.Rule)
+			backslashes := f.Rule == "path-invalid" && cause.Rule == f.Rule && strings.HasSuffix(cause.Message, "backslashes") && cause != f && cause.Field == f.Field
+			return breaksBuild || backslashes || rank(cause) < rank(f) && (cause.Field == f.Field || f.Rule == "server-refused")
+		})
+	})
+}

@@ -1,0 +1,173 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/internal/manifest"
+	"github.com/penstock-dev/penstock/internal/repo"
+	"github.com/penstock-dev/penstock/internal/schema"
+	"github.com/penstock-dev/penstock/internal/vap"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+var undefinedName = regexp.MustCompile(`^\$\{\w+`)
+
+// facts gathers what the render, the schemas and the admission policies say of an object.
+func (j *judgement) facts(ctx context.Context, t *target, o *repo.Object) (facts *validation.Render, unchecked []string) {
+	facts = &validation.Render{Rivals: t.rivals(o), Definer: t.definer(o)}
+	if facts.Namespaced, _ = t.catalog.Scope(o.Object); o.Unit.Owner != nil {
+		facts.By = o.Unit.Owner.Object
+	}
+	facts.Faults, unchecked = conform(ctx, t.catalog, t.policies, o.Object, o.Placeholders)
+	for i, f := range facts.Faults {
+		if o.Unit.FromChart() && f.Message == schema.UnknownField { // nobody here wrote it, and Helm may let it through
+			facts.Faults[i].Severity = validation.Warning
+		}
+	}
+	facts.Faults = append(facts.Faults, variableFaults(o)...)
+	if o.Placeholders && len(o.Undefined) == 0 && o.Fault == "" {
+		unchecked = append(unchecked, "some of its values come from variables that are not known here")
+	}
+	if o.Has("sops.mac") {
+		unchecked = append(unchecked, "its values are encrypted with SOPS")
+	}
+	if u := j.units[o]; u != nil {
+		facts.Empty, facts.Remotes, unchecked = u.Rendered && len(u.Objects) == 0, u.Remotes, append(unchecked, u.Unchecked...)
+		if u.Fault != nil {
+			facts.Faults = append(facts.Faults, u.Fault.Finding)
+		}
+		for i, patch := range o.Maps("spec.patches") {
+			if j.unmatched[fmt.Sprint(patch)] {
+				facts.Faults = append(facts.Faults, validation.Finding{
+					Rule: "patch-invalid", Severity: validation.Warning, Field: fmt.Sprintf("spec.patches[%d].target", i),
+					Message: "the target matches no object", Fix: "correct the target, or remove the patch",
+				})
+			}
+		}
+	} else if o.Target != "" && (o.Kind() == validation.Kustomization || o.Kind() == validation.HelmRelease) {
+		unchecked = append(unchecked, "not rendered: it goes to another cluster")
+	}
+	return facts, unchecked
+}
+
+// conform runs the schema and then the admission policies, as an API server does.
+func conform(ctx context.Context, catalog *schema.Catalog, policies *vap.Set, o validation.Object, placeholders bool) ([]validation.Finding, []string) {
+	verdict := catalog.Check(ctx, o, placeholders)
+	var unchecked []string
+	if verdict.Unchecked != "" {
+		unchecked = append(unchecked, verdict.Unchecked)
+	}
+	if len(verdict.Faults) > 0 {
+		return verdict.Faults, unchecked
+	}
+	faults, reasons := policies.Check(ctx, verdict.Defaulted, catalog.Plural(o.Kind()))
+	if len(faults) > 0 && (placeholders || o.Has("sops.mac")) {
+		faults, reasons = nil, append(reasons, "a ValidatingAdmissionPolicy needs values that are not known here")
+	}
+	return faults, append(unchecked, reasons...)
+}
+
+func variableFaults(o *repo.Object) []validation.Finding {
+	var faults []validation.Finding
+	for _, name := range o.Undefined {
+		f := validation.Finding{
+			Rule: "variable-undefined", Message: fmt.Sprintf("${%s} has no value and no default", name),
+			Fix: fmt.Sprintf("define it in postBuild, give it a default as in ${%s:=value}, or write $${%[1]s} to keep it", name),
+		}
+		// The Flux that serves a beta Kustomization goes on.
+		if strings.Contains(o.Unit.Owner.String("apiVersion"), "beta") {
+			f.Severity, f.Message = validation.Warning, f.Message+", so an older Flux makes it empty and a current one fails"
+		}
+		manifest.Strings(map[string]any(o.Object), "", func(field, text string) {
+			if f.Field == "" && strings.Contains(text, "${"+name+"}") {
+				f.Field = field
+			}
+		})
+		faults = append(faults, f)
+	}
+	if o.Fault != "" {
+		faults = append(faults, validation.Finding{
+			Rule: "build-failed", Message: "substitution fails: " + o.Fault, Fix: "correct it, or annotate the object kustomize.toolkit.fluxcd.io/substitute: disabled",
+		})
+	}
+	return faults
+}
+
+// rivals gives the Kustomizations that came to an object before this one did, so that each pair is reported once.
+func (t *target) rivals(o *repo.Object) map[validation.Ref]bool {
+	contends := func(o *repo.Object) bool {
+		return o.Unit.Owner != nil && !o.Unit.FromChart() && o.Marks["ssa"] != "ifnotpresent" && o.Marks["ssa"] != "ignore" && o.Marks["reconcile"] != "disabled"
+	}
+	rivals := map[validation.Ref]bool{}
+	for _, other := range t.copies[o.Ref()] {
+		if other == o {
+			break
+		}
+		if namespaced, _ := t.catalog.Scope(o.Object); contends(o) && contends(other) && other.Unit != o.Unit && !strings.Contains(o.Ref().String(), "${") && (o.Namespace() != "" || !namespaced) {
+			unknown := o.Placeholders || other.Placeholders || o.Has("sops.mac")
+			rivals[other.Unit.Owner.Ref()] = !unknown && !reflect.DeepEqual(o.Unowned(), other.Unowned())
+		}
+	}
+	return rivals
+}
+
+func (t *target) findDefiners(objects []*repo.Object) {
+	t.definers = map[validation.Kind]validation.Object{}
+	applied := map[validation.Kind]bool{}
+	for _, o := range objects {
+		if o.Kind() == validation.HelmRelease {
+			t.releases = append(t.releases, o)
+		} else if kind := schema.Defines(o.Object); o.Kind() == kube.CRD && o.Unit.FromChart() && !applied[kind] {
+			t.definers[kind] = o.Unit.Owner.Object
+		} else if o.Kind() == kube.CRD {
+			applied[kind], t.definers[kind] = true, nil
+		}
+	}
+}
+
+// definer gives the HelmRelease that brings an object's CRD. With no CRD in sight, that is
+// taken to be one beside it that the API group is named after, as cert-manager.io is.
+func (t *target) definer(o *repo.Object) validation.Object {
+	if definer, seen := t.definers[o.Kind()]; seen {
+		return definer
+	}
+	if _, known := t.catalog.Scope(o.Object); !known {
+		for _, release := range t.releases {
+			if release.Unit == o.Unit && slices.Contains(strings.Split(o.Kind().Group, "."), release.Name()) {
+				return release.Object
+			}
+		}
+	}
+	return nil
+}
+
+// unmatchedPatches gives the patches whose target picks nothing in any Kustomization that has them.
+// A parent often hands one patch to all its children, and it need not suit each.
+func unmatchedPatches(clusters []*repo.Cluster) map[string]bool {
+	unmatched := map[string]bool{}
+	for _, cluster := range clusters {
+		for _, u := range cluster.Units {
+			if u.Owner == nil {
+				continue
+			}
+			for _, patch := range u.Owner.Maps("spec.patches") {
+				key, target := fmt.Sprint(patch), patch.Map("target")
+				if still, seen := unmatched[key]; seen && !still {
+					continue
+				}
+				// What a patch deleted or renamed is no longer there to be found.
+				alters := strings.Contains(key, "$patch") || strings.Contains(key, "/metadata") || strings.Contains(key, "${")
+				unmatched[key] = u.Rendered && target != nil && !alters &&
+					!slices.ContainsFunc(u.Objects, func(o *repo.Object) bool { return repo.Selects(target, o.Object) }) &&
+					!slices.ContainsFunc(u.Objects, func(o *repo.Object) bool { return o.Written() != nil && repo.Selects(target, o.Written()) })
+			}
+		}
+	}
+	return unmatched
+}

@@ -1,0 +1,187 @@
+package repo
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/Masterminds/semver/v3"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/penstock-dev/penstock/internal/artifact"
+	"github.com/penstock-dev/penstock/internal/checkout"
+	"github.com/penstock-dev/penstock/internal/giturl"
+	"github.com/penstock-dev/penstock/internal/helm/chartrepo"
+	"github.com/penstock-dev/penstock/internal/render"
+	"github.com/penstock-dev/penstock/internal/source"
+	"github.com/penstock-dev/penstock/internal/source/git"
+	"github.com/penstock-dev/penstock/internal/source/oci"
+	"github.com/penstock-dev/penstock/internal/worker"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// fetchTimeout bounds each download.
+const fetchTimeout = 2 * time.Minute
+
+// errOffline is a chart that only the network has.
+var errOffline = errors.New("its chart is not in the checkout or the cache; pass --fetch")
+
+// fetcher gets what is not in the checkout, with no credentials.
+type fetcher struct {
+	Options
+
+	hosts   *source.Hosts
+	charts  *chartrepo.Client
+	remotes *render.RemoteCache
+	// done holds a function that gives the result of each download.
+	done sync.Map
+}
+
+func newFetcher(o Options, workers *worker.Pool) *fetcher {
+	hosts := source.NewHosts(source.DefaultPerHost)
+	return &fetcher{
+		Options: o, hosts: hosts,
+		charts: chartrepo.NewClient(workers, hosts, artifact.DefaultLimits()), remotes: render.NewRemoteCache(hosts, artifact.DefaultLimits()),
+	}
+}
+
+func (f *fetcher) bases() render.Remotes {
+	if !f.Fetch {
+		return nil
+	}
+	return f.remotes.Via(source.Network{})
+}
+
+func once[T any](ctx context.Context, f *fetcher, key string, get func(context.Context) (T, error)) (T, error) {
+	result, _ := f.done.LoadOrStore(fmt.Sprintf("%T %s", get, key), sync.OnceValues(func() (T, error) {
+		ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+		defer cancel()
+		return get(ctx)
+	}))
+	return result.(func() (T, error))()
+}
+
+// identity is the part of a source's spec that decides its content.
+func identity(o validation.Object) string {
+	return fmt.Sprint(o.String("spec.url"), o.Map("spec.ref"), o.Map("spec.layerSelector"), o.String("spec.ignore"))
+}
+
+// source gives another repository's files, or the start of a sentence on how to get them.
+func (f *fetcher) source(ctx context.Context, o validation.Object) (*tree, string) {
+	switch {
+	case o.Kind() == validation.Bucket, strings.HasPrefix(o.String("spec.url"), "ssh://"):
+		return nil, "pass "
+	case !f.Fetch:
+		return nil, "pass --fetch, or "
+	}
+	t, err := once(ctx, f, identity(o), func(ctx context.Context) (*tree, error) {
+		var ignore *string
+		if o.Has("spec.ignore") {
+			ignore = new(o.String("spec.ignore"))
+		}
+		if o.Kind() == validation.GitRepository {
+			files, err := f.clone(ctx, o)
+			if err != nil {
+				return nil, err
+			}
+			return &tree{Files: &ignoring{Files: files, ignore: artifact.NewIgnore(files, ignore)}, whole: files}, nil
+		}
+		layer, err := f.pull(ctx, o)
+		if err != nil {
+			return nil, err
+		}
+		files, err := layer.Files(artifact.DefaultLimits(), ignore)
+		return &tree{Files: files}, err
+	})
+	if err != nil {
+		return nil, fmt.Sprintf("it could not be fetched (%v), so pass ", err)
+	}
+	return t, ""
+}
+
+func (f *fetcher) clone(ctx context.Context, o validation.Object) (artifact.Files, error) {
+	var ref sourcev1.GitRepositoryRef
+	address, err := giturl.Parse(o.String("spec.url"))
+	if err = cmp.Or(err, runtime.DefaultUnstructuredConverter.FromUnstructured(o.Map("spec.ref"), &ref)); err != nil {
+		return nil, err
+	}
+	session, err := git.Remote{URL: address, Hosts: f.hosts, Limits: artifact.DefaultLimits()}.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	target, err := session.Resolve(&ref)
+	if err != nil {
+		return nil, err
+	}
+	fetched, err := session.Fetch(target)
+	if err != nil {
+		return nil, err
+	}
+	return fetched.Files(ctx, git.Selection{Submodules: o.Bool("spec.recurseSubmodules")})
+}
+
+func (f *fetcher) pull(ctx context.Context, o validation.Object) (oci.Layer, error) {
+	var ref sourcev1.OCIRepositoryRef
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(o.Map("spec.ref"), &ref); err != nil {
+		return oci.Layer{}, err
+	}
+	session, err := oci.Remote{URL: o.String("spec.url"), Insecure: o.Bool("spec.insecure"), Hosts: f.hosts, Limits: artifact.DefaultLimits()}.Open(ctx)
+	if err != nil {
+		return oci.Layer{}, err
+	}
+	defer session.Close()
+	target, err := session.Resolve(&ref)
+	if err != nil {
+		return oci.Layer{}, err
+	}
+	if mediaType := o.String("spec.layerSelector.mediaType"); mediaType != "" {
+		return session.Pull(target, mediaType)
+	}
+	return session.Pull(target)
+}
+
+// chart gives a chart of a Helm repository.
+func (f *fetcher) chart(ctx context.Context, from chartrepo.Repository, name, versions string) ([]byte, error) {
+	_, inexact := semver.StrictNewVersion(strings.TrimPrefix(versions, "v"))
+	return f.cached(ctx, fmt.Sprintf("%q %q %q", from.URL, name, versions), inexact == nil, func(ctx context.Context) ([]byte, error) {
+		return f.charts.Fetch(ctx, from, name, versions)
+	})
+}
+
+// ociChart gives the chart that an OCIRepository selects.
+func (f *fetcher) ociChart(ctx context.Context, o validation.Object) ([]byte, error) {
+	return f.cached(ctx, identity(o), o.Has("spec.ref.digest"), func(ctx context.Context) ([]byte, error) {
+		layer, err := f.pull(ctx, o)
+		return layer.Data, err
+	})
+}
+
+// cached keeps downloads on disk. With the network allowed, only a pinned one is taken from there.
+func (f *fetcher) cached(ctx context.Context, key string, pinned bool, download func(context.Context) ([]byte, error)) ([]byte, error) {
+	return once(ctx, f, key, func(ctx context.Context) ([]byte, error) {
+		name := filepath.Join(f.CacheDir, "charts", fmt.Sprintf("%x.tgz", sha256.Sum256([]byte(key))))
+		if archive, err := checkout.ReadFile(name); err == nil && f.CacheDir != "" && (pinned || !f.Fetch) {
+			return archive, nil
+		} else if !f.Fetch {
+			return nil, errOffline
+		}
+		archive, err := download(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("its chart could not be fetched: %w", err)
+		}
+		// A cache that cannot be written only costs the next run a download.
+		if partial := fmt.Sprintf("%s.%d", name, os.Getpid()); f.CacheDir != "" && os.MkdirAll(filepath.Dir(name), 0o750) == nil && os.WriteFile(partial, archive, 0o600) == nil {
+			_ = os.Rename(partial, name)
+		}
+		return archive, nil
+	})
+}

@@ -1,0 +1,123 @@
+package repo
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/penstock-dev/penstock/internal/artifact"
+	"github.com/penstock-dev/penstock/internal/checkout"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+var artifactGenerator = validation.Kind{Group: "source.extensions.fluxcd.io", Name: "ArtifactGenerator"}
+
+// GeneratedBy gives the ExternalArtifacts that an object makes, if it is an ArtifactGenerator.
+func GeneratedBy(o validation.Object) []validation.Ref {
+	var refs []validation.Ref
+	if o.Kind() == artifactGenerator {
+		for _, a := range o.Maps("spec.artifacts") {
+			refs = append(refs, validation.Ref{Kind: validation.ExternalArtifact, Namespace: o.Namespace(), Name: a.String("name")})
+		}
+	}
+	return refs
+}
+
+func generatorSources(generator validation.Object) map[string]validation.Ref {
+	sources := map[string]validation.Ref{}
+	for _, s := range generator.Maps("spec.sources") {
+		sources[s.String("alias")] = validation.Ref{
+			Kind:      validation.Kind{Group: validation.SourceGroup, Name: s.String("kind")},
+			Namespace: cmp.Or(s.String("namespace"), generator.Namespace()), Name: s.String("name"),
+		}
+	}
+	return sources
+}
+
+// splitAlias splits @alias/pattern, and gives the directory before the pattern's first wildcard.
+func splitAlias(text string) (alias, pattern, fixed string) {
+	alias, pattern, _ = strings.Cut(strings.TrimPrefix(text, "@"), "/")
+	if fixed = pattern; strings.ContainsAny(pattern, "*?[{") {
+		fixed = path.Dir(pattern[:strings.IndexAny(pattern, "*?[{")] + "x")
+	}
+	return alias, pattern, artifact.Confine(fixed)
+}
+
+func (f *follower) copiesFromHere(generator validation.Object, alias string) bool {
+	return slices.ContainsFunc(generator.Maps("spec.artifacts"), func(a validation.Object) bool {
+		return slices.ContainsFunc(a.Maps("copy"), func(operation validation.Object) bool {
+			from, _, fixed := splitAlias(operation.String("from"))
+			return from == alias && fixed != "." && exists(f.files, fixed)
+		})
+	})
+}
+
+// generate makes an ExternalArtifact as its ArtifactGenerator would.
+func (f *follower) generate(ctx context.Context, ref validation.Ref, depth int) (*tree, string) {
+	for _, generator := range f.generators {
+		at := slices.Index(GeneratedBy(generator.Object), ref)
+		if at < 0 {
+			continue
+		}
+		operations, sources := generator.Maps("spec.artifacts")[at].Maps("copy"), generatorSources(generator.Object)
+		trees := make([]*tree, len(operations))
+		for i, operation := range operations {
+			alias, _, _ := splitAlias(operation.String("from"))
+			var reason string
+			if strategy := cmp.Or(operation.String("strategy"), "Overwrite"); strategy != "Overwrite" {
+				return nil, fmt.Sprintf("%s uses the strategy %s, which is not followed", generator.Ref(), strategy)
+			} else if trees[i], reason = f.source(ctx, sources[alias], depth+1); trees[i] == nil {
+				return nil, reason
+			}
+		}
+		return f.keep(fmt.Sprint(operations, addresses(trees)), func(a *assembly) {
+			for i, operation := range operations {
+				a.run(trees[i], operation)
+			}
+		})
+	}
+	return nil, fmt.Sprintf("no ArtifactGenerator here makes %s; pass --source %s/%s=DIR", ref, ref.Namespace, ref.Name)
+}
+
+// run copies as cp -r does, except that a pattern ending in /** gives a directory's content.
+func (a *assembly) run(from *tree, operation validation.Object) {
+	_, pattern, fixed := splitAlias(operation.String("from"))
+	_, to, _ := splitAlias(operation.String("to"))
+	if content, isFile := from.File(artifact.Confine(pattern)); isFile {
+		if to == "" || strings.HasSuffix(to, "/") || isDir(a.files, artifact.Confine(to)) {
+			to = path.Join(to, path.Base(fixed))
+		}
+		a.add(from, fixed, to, content)
+		return
+	}
+	base, wanted := ".", glob(pattern)
+	if isDir(from, artifact.Confine(pattern)) {
+		base, wanted = path.Dir(fixed), glob("**")
+	} else if strings.HasSuffix(pattern, "/**") {
+		base = fixed
+	}
+	var excluded []*regexp.Regexp
+	for _, text := range operation.Strings("exclude") {
+		excluded = append(excluded, glob("**/"+text))
+	}
+	checkout.Walk(from, fixed, func(name string) {
+		if wanted.MatchString(name) && !slices.ContainsFunc(excluded, func(r *regexp.Regexp) bool { return r.MatchString(name) }) {
+			content, _ := from.File(name)
+			a.add(from, name, path.Join(to, relativeTo(base, name)), content)
+		}
+	})
+}
+
+var globSyntax = strings.NewReplacer(`\*\*/`, `(.*/)?`, `\*\*`, `.*`, `\*`, `[^/]*`, `\?`, `[^/]`, `\{`, `(`, `\}`, `)`, `,`, `|`, `\[`, `[`, `\]`, `]`)
+
+func glob(pattern string) *regexp.Regexp {
+	literal := regexp.QuoteMeta(strings.TrimPrefix(pattern, "./"))
+	if compiled, err := regexp.Compile("^(" + globSyntax.Replace(literal) + ")$"); err == nil {
+		return compiled
+	}
+	return regexp.MustCompile("^" + literal + "$")
+}

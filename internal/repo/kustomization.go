@@ -1,0 +1,153 @@
+package repo
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"github.com/fluxcd/pkg/apis/kustomize"
+	"maps"
+	"strings"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/penstock-dev/penstock/internal/giturl"
+	"github.com/penstock-dev/penstock/internal/render"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// planKustomization gives nil for one that should wait for its inputs.
+func (f *follower) planKustomization(ctx context.Context, o *Object, at stage) *job {
+	request := render.Request{Namespace: o.Namespace(), Name: o.Name(), Inspect: &render.Inspect{}}
+	// These play no part in a render, so a fault in them must not hide those below.
+	spec := maps.Clone(o.Map("spec"))
+	for _, field := range []string{"interval", "timeout", "retryInterval", "prune", "wait", "force", "suspend"} {
+		delete(spec, field)
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(spec, &request.Spec); err != nil {
+		return settled("not rendered: its spec cannot be read")
+	}
+	if o.Has("spec.patchesStrategicMerge") || o.Has("spec.patchesJson6902") {
+		request.Spec.Patches = append(request.Spec.Patches, betaPatches(o.Object)...)
+	}
+	if strings.Contains(request.Spec.Path+request.Spec.SourceRef.String(), "${") {
+		return settled("not rendered: its path or source holds a variable whose value is not known here")
+	}
+	if post := request.Spec.PostBuild; post != nil {
+		f.variables(o, post, &request)
+	}
+	t, reason := f.source(ctx, sourceOf(o.Object, "spec.sourceRef"), 0)
+	switch {
+	case at < guessing && (t == nil || request.Inspect.OpenVariables):
+		return nil
+	case t == nil:
+		return settled("not rendered: " + reason)
+	}
+	encoded, _ := json.Marshal(spec) //nolint:errchkjson // it came from JSON
+	inputs := fmt.Sprintf("%p %x %t", t, sha256.Sum256(fmt.Appendf(encoded, "%q", request.Variables)), request.Inspect.OpenVariables)
+	return &job{inputs, func(ctx context.Context) *Unit { return f.build(ctx, o, t, request) }}
+}
+
+// variables merges postBuild's sources. A value that cannot be known stands for itself, as ${NAME}.
+func (f *follower) variables(o *Object, post *kustomizev1.PostBuild, request *render.Request) {
+	request.Variables = map[string]string{}
+	for _, ref := range post.SubstituteFrom {
+		from := f.objects[validation.Ref{Kind: validation.Kind{Name: ref.Kind}, Namespace: o.Namespace(), Name: ref.Name}]
+		if from == nil || from.Partial() {
+			// It could also override those before it.
+			request.Inspect.OpenVariables = true
+			clear(request.Variables)
+			continue
+		}
+		for name, value := range dataOf(from.Object) {
+			if request.Variables[name] = string(value.Bytes); value.Opaque != "" {
+				request.Variables[name] = "${" + name + "}"
+			} else if from.Kind() == validation.Secret {
+				request.Sensitive = append(request.Sensitive, string(value.Bytes))
+			}
+		}
+	}
+	maps.Copy(request.Variables, post.Substitute)
+}
+
+// Partial reports whether the cluster's object may hold more, or other, than the repository's.
+func (o *Object) Partial() bool { return o.Marks["ssa"] != "" && o.Marks["ssa"] != "override" }
+
+func dataOf(o validation.Object) map[string]validation.SecretValue {
+	if o.Kind() == validation.Secret {
+		return o.SecretData()
+	}
+	return validation.Object{"stringData": o["data"]}.SecretData()
+}
+
+// betaPatches gives the patch fields that only beta versions have, in the current form.
+func betaPatches(o validation.Object) []kustomize.Patch {
+	var patches []kustomize.Patch
+	add := func(patch any, target validation.Object) {
+		text, _ := json.Marshal(patch) //nolint:errchkjson // it came from JSON
+		var p kustomize.Patch
+		if runtime.DefaultUnstructuredConverter.FromUnstructured(map[string]any{"patch": string(text), "target": map[string]any(target)}, &p) == nil {
+			if target == nil {
+				p.Target = nil
+			}
+			patches = append(patches, p)
+		}
+	}
+	for _, patch := range o.Maps("spec.patchesStrategicMerge") {
+		add(patch, nil)
+	}
+	for _, patch := range o.Maps("spec.patchesJson6902") {
+		add(patch["patch"], patch.Map("target"))
+	}
+	return patches
+}
+
+// build renders a Kustomization, or with no owner an entry point.
+func (r *Repository) build(ctx context.Context, owner *Object, t *tree, request render.Request) *Unit {
+	request.Files, request.KeepEncrypted, request.Remotes = t, true, r.fetcher.bases()
+	u := &Unit{Owner: owner, tree: t, Sensitive: request.Sensitive}
+	result, err := render.Renderer{Workers: r.workers}.Render(ctx, request, nil)
+	if errors.Is(err, render.ErrPathNotFound) {
+		u.missingPath("spec.path", request.Spec.Path)
+		return u
+	} else if err != nil {
+		u.Fault = &Fault{Finding: validation.Finding{Rule: "build-failed", Field: "spec.path", Message: err.Error(), Fix: "correct the files at this path"}}
+		return u
+	}
+	u.read, u.Remotes, u.Rendered = result.Read, result.Remotes, result.Failure == "" && len(result.Skipped) == 0
+	for _, address := range result.Skipped {
+		u.Unchecked = append(u.Unchecked, fmt.Sprintf("the remote base %s is not fetched; pass --fetch", giturl.Redact(address)))
+	}
+	if result.Failure != "" {
+		u.failed(result, owner != nil && owner.Placeholders && strings.Contains(fmt.Sprint(request.Spec.Patches, request.Spec.Components), "${"))
+	}
+	for _, rendered := range result.Objects {
+		o := &Object{Object: rendered.Object(), Trace: rendered.Trace, Unit: u, Marks: rendered.Marks, Target: targetOf(owner), sum: rendered.Sum}
+		if owner == nil { // whatever applies the entry point may substitute in it, and gives its own labels
+			o.Placeholders = bytes.Contains(rendered.JSON, []byte("${"))
+			o.Object = o.Unowned()
+		} else if owner.Placeholders && bytes.Contains(rendered.JSON, []byte("${")) { // its patches may have brought some
+			o.Placeholders = true
+		}
+		u.Objects = append(u.Objects, o)
+	}
+	return u
+}
+
+// Unowned gives the object without the labels that name its Kustomization.
+func (o *Object) Unowned() validation.Object {
+	object, metadata, labels := maps.Clone(o.Object), maps.Clone(o.Map("metadata")), maps.Clone(o.Map("metadata.labels"))
+	for key := range render.OwnerLabels("", "") {
+		delete(labels, key)
+	}
+	if metadata == nil {
+		return object
+	}
+	if object["metadata"], metadata["labels"] = map[string]any(metadata), map[string]any(labels); len(labels) == 0 {
+		delete(metadata, "labels")
+	}
+	return object
+}

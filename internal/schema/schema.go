@@ -1,0 +1,197 @@
+// Package schema checks objects against their kinds' schemas, as an API server would, without one.
+package schema
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/runtime"
+	names "k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/penstock-dev/penstock/config"
+	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/internal/manifest"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// Catalog knows the built-in kinds, Penstock's own CRDs, and those that it was given.
+type Catalog struct {
+	crds map[validation.Kind][]validation.Object
+	// versions holds a func() (*custom, error) for each group, version and kind that was asked for.
+	versions sync.Map
+}
+
+var ownCRDs = sync.OnceValue(func() (crds []validation.Object) {
+	files, _ := fs.Glob(config.Files(), "crd/*_*.yaml") // embedded, and tested
+	for _, name := range append(files, "base/gatepolicy.yaml") {
+		content, _ := fs.ReadFile(config.Files(), name)
+		documents, _ := manifest.Parse(content)
+		crds = append(crds, documents[0].Object)
+	}
+	return crds
+})
+
+// NewCatalog takes the CRDs among objects. Of several with one version, the first counts.
+func NewCatalog(objects []validation.Object) *Catalog {
+	c := &Catalog{crds: map[validation.Kind][]validation.Object{}}
+	for _, o := range slices.Concat(objects, ownCRDs()) {
+		if o.Kind() == kube.CRD {
+			c.crds[Defines(o)] = append(c.crds[Defines(o)], o)
+		}
+	}
+	return c
+}
+
+// UnknownField is the message of that fault.
+const UnknownField = "there is no such field"
+
+// Warm does the work that the first Check would, for a caller that has something else to wait for.
+func Warm(ctx context.Context) {
+	NewCatalog(nil).Check(ctx, validation.Object{"apiVersion": validation.HelmGroup + "/v2", "kind": validation.HelmRelease.Name}, false)
+}
+
+// Defines gives the kind of a CRD.
+func Defines(crd validation.Object) validation.Kind {
+	return validation.Kind{Group: crd.String("spec.group"), Name: crd.String("spec.names.kind")}
+}
+
+// Plural gives the resource of a kind, if a CRD says it.
+func (c *Catalog) Plural(kind validation.Kind) string {
+	if crds := c.crds[kind]; len(crds) > 0 {
+		return crds[0].String("spec.names.plural")
+	}
+	return ""
+}
+
+// Scope says whether an object's kind is namespaced, and whether that is known.
+func (c *Catalog) Scope(o validation.Object) (namespaced, known bool) {
+	if crds := c.crds[o.Kind()]; len(crds) > 0 {
+		return crds[0].String("spec.scope") == "Namespaced", true
+	}
+	known = o.Kind() == kube.CRD || builtinType(kube.RefOf(o).GVK()) != nil
+	return known && !clusterScoped.MatchString(o.Kind().Name), known
+}
+
+// Verdict is what a schema says of an object.
+type Verdict struct {
+	Faults []validation.Finding
+	// Unchecked says why some or all of the object was not judged.
+	Unchecked string
+	// Defaulted is a copy of the object, with its CRD's defaults.
+	Defaulted validation.Object
+
+	placeholders bool
+}
+
+// Check judges an object. With placeholders, a ${variable} may yet become any value.
+func (c *Catalog) Check(ctx context.Context, o validation.Object, placeholders bool) Verdict {
+	v := Verdict{Defaulted: runtime.DeepCopyJSON(o), placeholders: placeholders}
+	delete(v.Defaulted, "status")
+	if o.Has("sops.mac") {
+		delete(v.Defaulted, "sops")
+	}
+	gvk, crds := kube.RefOf(o).GVK(), c.crds[o.Kind()]
+	v.checkMetadata(o)
+	switch t := builtinType(gvk); {
+	case t != nil:
+		v.fit("", map[string]any(v.Defaulted), t)
+		return v
+	case o.Kind() == kube.CRD && gvk.Version == "v1":
+		v.fit("", map[string]any(v.Defaulted), reflect.TypeFor[apiextensionsv1.CustomResourceDefinition]())
+		return v
+	case lacksKind(gvk):
+		v.fault("kind", fmt.Sprintf("%s has no kind %s", gvk.GroupVersion(), gvk.Kind), "correct kind or apiVersion")
+		return v
+	}
+	v.fit("metadata", o["metadata"], reflect.TypeFor[metav1.ObjectMeta]())
+	var served []string
+	for _, crd := range crds {
+		for _, version := range crd.Maps("spec.versions") {
+			if name := version.String("name"); name == gvk.Version && version.Bool("served") && version.Has("schema.openAPIV3Schema") {
+				once, _ := c.versions.LoadOrStore(gvk, sync.OnceValues(func() (*custom, error) { return compile(version.Map("schema.openAPIV3Schema")) }))
+				if schema, err := once.(func() (*custom, error))(); err != nil {
+					v.Unchecked = fmt.Sprintf("the CRD of %s cannot be used: %v", gvk.Kind, err)
+				} else {
+					schema.check(ctx, &v)
+				}
+				return v
+			} else if version.Bool("served") {
+				served = append(served, name)
+			}
+		}
+	}
+	// Flux's beta versions are api-removed's, and a cluster with an older Flux still takes them.
+	if len(served) > 0 && !slices.Contains(served, gvk.Version) && (!strings.HasSuffix(gvk.Group, ".fluxcd.io") || len(gvk.Version) == len("v1")) {
+		v.fault("apiVersion", fmt.Sprintf("the CRD of %s does not serve %q", gvk.Kind, gvk.Version), "use "+strings.Join(slices.Compact(served), " or "))
+	} else {
+		v.Unchecked = fmt.Sprintf("there is no schema for %s; pass its CRDs with --crds", gvk.GroupVersion())
+	}
+	return v
+}
+
+func (v *Verdict) checkMetadata(o validation.Object) {
+	valid := names.IsDNS1123Subdomain
+	switch kind := o.Kind(); {
+	case kind == validation.Namespace, kind == validation.Kind{Name: "Service"}:
+		valid = names.IsDNS1123Label
+	case strings.HasSuffix(kind.Group, ".k8s.io") && builtinType(kube.RefOf(o).GVK()) != nil && kind.Name != "Ingress", kind.Name == "APIService":
+		valid = func(string) []string { return nil } // RBAC's names, and some others, may hold nearly anything
+	}
+	const fix = "use lower-case letters, digits and -"
+	if o.Name() == "" {
+		v.fault("metadata.name", "it is required", "add it")
+	} else if faults := valid(o.Name()); len(faults) > 0 {
+		v.fault("metadata.name", fmt.Sprintf("%q is not a legal name: %s", o.Name(), brief(faults[0])), fix)
+	}
+	if faults := apivalidation.ValidateNamespaceName(o.Namespace(), false); len(faults) > 0 && o.Namespace() != "" {
+		v.fault("metadata.namespace", fmt.Sprintf("%q is not a legal namespace: %s", o.Namespace(), brief(faults[0])), fix)
+	}
+	for _, key := range slices.Sorted(maps.Keys(o.Map("metadata.labels"))) {
+		if faults := metavalidation.ValidateLabels(map[string]string{key: o.Label(key)}, field.NewPath("labels")); len(faults) > 0 && !v.holdsUnknown(key) {
+			v.fault("metadata.labels."+key, brief(faults[0].Detail), "use up to 63 letters, digits and - _ ., or make it an annotation")
+		}
+	}
+}
+
+// brief drops the examples and the regular expression that end Kubernetes' messages.
+func brief(message string) string {
+	message, _, _ = strings.Cut(message, " (e.g.")
+	return message
+}
+
+func (v *Verdict) holdsUnknown(value any) (unknown bool) {
+	manifest.Strings(value, "", func(_, text string) {
+		unknown = unknown || strings.HasPrefix(text, "ENC[") || v.placeholders && strings.Contains(text, "${")
+	})
+	return unknown
+}
+
+func (v *Verdict) fault(field, message, fix string) {
+	if _, value := manifest.Resolve(v.Defaulted, field); value != nil {
+		if text, isText := value.(string); isText && v.holdsUnknown(text) {
+			return
+		}
+	}
+	v.Faults = append(v.Faults, validation.Finding{Rule: "schema", Field: field, Message: message, Fix: fix})
+}
+
+func (v *Verdict) unknownField(field, near string) {
+	fix := "remove it, or check its indentation"
+	if near != "" {
+		fix = "did you mean " + near + "?"
+	}
+	if !v.holdsUnknown(field) {
+		v.Faults = append(v.Faults, validation.Finding{Rule: "schema", Field: field, Message: UnknownField, Fix: fix})
+	}
+}
