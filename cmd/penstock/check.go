@@ -3,11 +3,13 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/penstock-dev/penstock/internal/check"
+	"github.com/penstock-dev/penstock/internal/render"
 	"github.com/penstock-dev/penstock/internal/repo"
 	"github.com/penstock-dev/penstock/internal/report"
 )
@@ -39,6 +41,7 @@ func checkCommand() *cobra.Command {
 		Long: "Given a directory (by default the current one), find its clusters' entry points, render each as Flux would, and judge every object.\n" +
 			"Given files, or - for standard input, judge their objects together.\n\n" + exitCodes,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			debug.SetGCPercent(render.InspectGCPercent)
 			if len(args) == 0 {
 				args = []string{"."}
 			}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"path"
 	"reflect"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -41,6 +42,7 @@ func build(link *worker.Link, in input) (Result, error) {
 	}
 	var result Result
 	if in.Inspect {
+		defer debug.SetGCPercent(debug.SetGCPercent(InspectGCPercent))
 		files.inspection, files.offline = &result.Inspection, in.Offline
 	}
 	resources, err := files.kustomize(path.Join(sourceRoot, artifact.Confine(spec.Path)), spec)

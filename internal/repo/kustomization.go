@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"github.com/fluxcd/pkg/apis/kustomize"
 	"maps"
+	"slices"
 	"strings"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
@@ -131,6 +132,7 @@ func (r *Repository) build(ctx context.Context, owner *Object, t *tree, request 
 			o.Object = o.Unowned()
 		} else if owner.Placeholders && bytes.Contains(rendered.JSON, []byte("${")) { // its patches may have brought some
 			o.Placeholders = true
+			o.Undefined = slices.DeleteFunc(o.Undefined, func(name string) bool { return strings.Contains(fmt.Sprint(request.Spec.Patches), "${"+name+"}") })
 		}
 		u.Objects = append(u.Objects, o)
 	}
