@@ -43,6 +43,10 @@ var renderJob = worker.Define("helm.render", func(link *worker.Link, in input) (
 	if out.Config, err = json.Marshal(values); err != nil {
 		return out, err
 	}
+	if out.Chart, err = json.Marshal(c); err != nil {
+		return out, err
+	}
+	dropNullDefaults(c)
 	texts, err := in.execute(link, &release, c, values)
 	if err != nil {
 		return out, err
@@ -58,10 +62,7 @@ var renderJob = worker.Define("helm.render", func(link *worker.Link, in input) (
 	if err := out.sort(documents); err != nil {
 		return out, err
 	}
-	if out.CRDs, err = crdsOf(&release, c); err != nil {
-		return out, err
-	}
-	out.Chart, err = json.Marshal(c)
+	out.CRDs, err = crdsOf(&release, c)
 	return out, err
 })
 

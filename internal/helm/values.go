@@ -12,6 +12,7 @@ import (
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"github.com/opencontainers/go-digest"
 	yamlv2 "go.yaml.in/yaml/v2"
+	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/strvals"
 	"sigs.k8s.io/yaml"
 
@@ -139,6 +140,29 @@ func sorted(value any) any {
 		}
 	}
 	return value
+}
+
+// dropNullDefaults keeps a chart's own nulls out of its templates, as Helm 4 does, so that a release
+// renders as it does under Flux. A null that removes a subchart's default stays to do so.
+func dropNullDefaults(c *chart.Chart) {
+	subcharts := Values{}
+	for _, sub := range c.Dependencies() {
+		dropNullDefaults(sub)
+		subcharts[sub.Name()] = sub.Values
+	}
+	dropNulls(c.Values, subcharts)
+}
+
+func dropNulls(values, unlessIn Values) {
+	for key, value := range values {
+		other, needed := unlessIn[key]
+		if nested, ok := value.(Values); ok {
+			below, _ := other.(Values)
+			dropNulls(nested, below)
+		} else if value == nil && !needed {
+			delete(values, key)
+		}
+	}
 }
 
 // markFloats writes each float with an exponent, so that it is still one after a

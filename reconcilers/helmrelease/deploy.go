@@ -90,7 +90,7 @@ func (p *pass) prepare(ctx context.Context, actor *release.Actor, action helmv2.
 	if install, upgrade := o.GetInstall(), o.GetUpgrade(); action == helmv2.ReleaseActionInstall {
 		serverSide = install.ServerSideApply == nil || *install.ServerSideApply
 		gate.KeepOwnership, gate.CRDPolicy = install.DisableTakeOwnership, install.CRDs
-		if install.SkipCRDs && install.CRDs == "" { //nolint:staticcheck // still in the API
+		if install.SkipCRDs && install.CRDs == "" {
 			gate.CRDPolicy = helmv2.Skip
 		}
 		if install.CreateNamespace {

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -256,6 +257,11 @@ func (c *Client) get(ctx context.Context, r Repository, base, location *url.URL)
 	defer func() { _ = response.Body.Close() }()
 	switch response.StatusCode {
 	case http.StatusOK:
+		if size := response.ContentLength; size > 0 && size <= c.limits.Download { // growing a buffer would take twice as much
+			data = make([]byte, size)
+			_, err = io.ReadFull(response.Body, data)
+			return data, err
+		}
 		return artifact.ReadAll(response.Body, c.limits)
 	case http.StatusUnauthorized, http.StatusForbidden:
 		fix := "check username and password in the repository's Secret"
