@@ -17,7 +17,7 @@ const (
 	// Namespace is where the manifests put Penstock.
 	Namespace = "penstock-system"
 	// CASecret is the Secret that holds the webhook's CA.
-	CASecret = "penstock-ca" //nolint:gosec // a name
+	CASecret = "penstock-ca"
 )
 
 //go:embed base cert-manager crd full gate

@@ -136,7 +136,7 @@ func (w *Watch) Census(ctx context.Context, selector string, since time.Time) (C
 	if c == nil || c.started.Before(since) {
 		c = &census{started: time.Now(), done: make(chan struct{})}
 		w.censuses[selector] = c
-		go w.take(c, selector) //nolint:gosec,contextcheck // shared, so no one caller's deadline applies
+		go w.take(c, selector) // shared, so no one caller's deadline applies
 	}
 	w.mu.Unlock()
 	select {

@@ -103,7 +103,7 @@ func remoteOf(ctx context.Context, r *run) (git.Remote, error) {
 		return remote, err
 	}
 	if spec.Provider == sourcev1.GitProviderGitHub {
-		remote.Credentials, err = git.GitHubAppLogin(ctx, secret, remote.Network)
+		remote.Credentials, err = git.LoginAsGitHubApp(ctx, secret, remote.Network)
 	} else if len(secret["githubAppID"]) > 0 {
 		err = engine.Fail(sourcev1.InvalidProviderConfigurationReason, errors.New("the Secret is for a GitHub App; set spec.provider: github"))
 	}

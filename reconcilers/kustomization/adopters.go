@@ -66,7 +66,7 @@ func clusterOf(k validation.Object) string {
 func (a adoption) visit(ctx context.Context, k, identity validation.Object) error {
 	sameCluster, local := clusterOf(k) == clusterOf(a.Raw), clusterOf(k) == ""
 	if sourceOf(k) != a.source.ID || !sameCluster && !local || a.CheckAccess(k.Namespace(), a.source.ID) != nil {
-		return nil
+		return nil //nolint:nilerr // it may not read this source, so adopts nothing from it
 	}
 	result, err := a.renders.render(ctx, subject{object: k, read: a.ReaderFor(identity, k.Namespace()), network: a.Outbound()}, a.source, a.files)
 	if isTransient(err) {

@@ -194,7 +194,7 @@ func TestProxy(t *testing.T) {
 	}
 }
 
-func TestGitHubAppLogin(t *testing.T) {
+func TestLoginAsGitHubApp(t *testing.T) {
 	s := newSite(t, rig.Files{"a": "1"})
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	rig.Must(t, err)

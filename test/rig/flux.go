@@ -21,7 +21,7 @@ func (c *Cluster) RunFlux(t T, folder string, credentials *rest.Config, tuned bo
 	env := []string{"KUBECONFIG=" + WriteFile(t, "kubeconfig", Kubeconfig(t, credentials)), "RUNTIME_NAMESPACE=" + config.Namespace, "TMPDIR=" + t.TempDir()}
 	var processes []*Process
 	for _, name := range []string{"source-controller", "kustomize-controller", "helm-controller"} {
-		args := append(flags[name], "--metrics-addr", FreeAddress(t), "--health-addr", FreeAddress(t))
+		args := append([]string{"--metrics-addr", FreeAddress(t), "--health-addr", FreeAddress(t)}, flags[name]...)
 		processes = append(processes, Spawn(t, env, filepath.Join(folder, name), args...))
 	}
 	for _, p := range processes {

@@ -165,7 +165,7 @@ func (c *Cluster) Await(t T, ref kube.Ref, check func(validation.Object) error) 
 			err = check(o)
 		}
 		if err != nil {
-			conditions, _ := json.MarshalIndent(o.Maps("status.conditions"), "", " ") //nolint:errchkjson // it came from JSON
+			conditions, _ := json.MarshalIndent(o.Maps("status.conditions"), "", " ")
 			return fmt.Errorf("%s: %w; its conditions are %s", ref, err, conditions)
 		}
 		return nil
@@ -206,7 +206,7 @@ func (c *Cluster) AwaitCondition(t T, ref kube.Ref, status string, parts ...stri
 	return c.Await(t, ref, func(o validation.Object) error {
 		ready := engine.Condition(o, meta.ReadyCondition)
 		if ready.String("status") != status || ready["observedGeneration"] != o.Map("metadata")["generation"] {
-			return errors.New("Ready is not " + status) //nolint:staticcheck // the condition's name
+			return errors.New("Ready is not " + status)
 		}
 		return Holds(ready.String("reason")+": "+ready.String("message"), parts...)
 	})

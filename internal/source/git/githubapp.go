@@ -28,8 +28,8 @@ type appToken struct {
 	Expires time.Time `json:"expires_at"`
 }
 
-// GitHubAppLogin trades a GitHub App's key for an installation token.
-func GitHubAppLogin(ctx context.Context, secret map[string][]byte, network source.Network) (Credentials, error) {
+// LoginAsGitHubApp trades a GitHub App's key for an installation token.
+func LoginAsGitHubApp(ctx context.Context, secret map[string][]byte, network source.Network) (Credentials, error) {
 	encoded, _ := json.Marshal(secret) //nolint:errchkjson // bytes always encode
 	id := sha256.Sum256(encoded)
 	cached, _ := appTokens.Get(id)
