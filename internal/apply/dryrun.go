@@ -103,7 +103,7 @@ func (s *Set) reconsider(ctx context.Context, it *item, p *probe, refusal error)
 		return nil
 	}
 	forced := s.Force || it.desired.Marks["force"] == kustomizev1.EnabledValue || marks["force"] == kustomizev1.EnabledValue
-	if !forced || !isImmutable(refusal) || isOurs(it.ID) {
+	if !forced || !IsImmutable(refusal) || isOurs(it.ID) {
 		return refusal
 	}
 	// The update failed before admission saw it, so the replacement has yet to pass.
@@ -121,12 +121,12 @@ func (s *Set) reconsider(ctx context.Context, it *item, p *probe, refusal error)
 
 // onlyHeldByItself recognises a Service whose address or port the live one has.
 func onlyHeldByItself(err error) bool {
-	return apierrors.IsInvalid(err) && !isDenial(err) && strings.Contains(err.Error(), "already allocated")
+	return apierrors.IsInvalid(err) && !IsDenial(err) && strings.Contains(err.Error(), "already allocated")
 }
 
 var immutable = regexp.MustCompile(`(?i)immutable|may not change|cannot change roleRef|updates to statefulset spec|may not be changed|updates to \w+ are forbidden`)
 
-// isImmutable never takes a denial for an immutable field, whatever its code and words.
-func isImmutable(err error) bool {
-	return apierrors.IsInvalid(err) && !isDenial(err) && immutable.MatchString(err.Error())
+// IsImmutable recognises the refusal to change a field. It never takes a denial for one, whatever its code and words.
+func IsImmutable(err error) bool {
+	return apierrors.IsInvalid(err) && !IsDenial(err) && immutable.MatchString(err.Error())
 }

@@ -78,7 +78,7 @@ func (s *Set) examineUntilSettled(ctx context.Context, all, batch []*item, polic
 		}
 		written := filter(all, (*item).written)
 		batch = filter(batch, func(it *item) bool {
-			return it.refused() && (policyChanged || !isDenial(it.refusal) && slices.ContainsFunc(written, func(other *item) bool { return provides(other, it) }))
+			return it.refused() && (policyChanged || !IsDenial(it.refusal) && slices.ContainsFunc(written, func(other *item) bool { return provides(other, it) }))
 		})
 		if len(batch) == 0 || time.Now().After(deadline) {
 			return nil
@@ -107,7 +107,7 @@ func (s *Set) examine(ctx context.Context, all, batch []*item) error {
 	err := Each(ctx, filter(batch, func(it *item) bool { return it.refusal == nil }), func(it *item) { it.refusal = s.dryRun(ctx, it) })
 	providers := filter(all, func(it *item) bool { return it.pending() && mayProvide(it) })
 	for _, it := range batch {
-		if it.refusal != nil && !isDenial(it.refusal) {
+		if it.refusal != nil && !IsDenial(it.refusal) {
 			it.needs = filter(providers, func(other *item) bool { return other != it && provides(other, it) })
 		}
 	}
@@ -121,9 +121,9 @@ func (r ruleRefusal) Error() string { return validation.Findings(r).String() }
 
 var deniedByPolicy = regexp.MustCompile(`admission webhook ".*" denied the request|AdmissionPolicy '.*denied request|violates PodSecurity`)
 
-// isDenial tells a refusal by a rule, policy or webhook from the server's own errors.
-func isDenial(err error) bool {
-	return errors.As(err, new(ruleRefusal)) || deniedByPolicy.MatchString(err.Error())
+// IsDenial tells a refusal by a rule, policy or webhook from the server's own errors.
+func IsDenial(err error) bool {
+	return errors.As(err, new(ruleRefusal)) || err != nil && deniedByPolicy.MatchString(err.Error())
 }
 
 func mayProvide(it *item) bool {
@@ -184,7 +184,7 @@ func (s *Set) explain(it *item, err error) string {
 	switch {
 	case meta.IsNoMatchError(err):
 		message += "; install its CRD first, with dependsOn, or correct apiVersion"
-	case isImmutable(err):
+	case IsImmutable(err):
 		message += "; to recreate the object, annotate it kustomize.toolkit.fluxcd.io/force: enabled"
 	}
 	if it.Kind == validation.Secret {

@@ -6,7 +6,9 @@ import (
 	"fmt"
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/penstock-dev/penstock/internal/compat"
 	"github.com/penstock-dev/penstock/internal/helm/chartrepo"
 	"github.com/penstock-dev/penstock/internal/source"
 	"github.com/penstock-dev/penstock/validation"
@@ -15,13 +17,16 @@ import (
 // ChartRepository gives the way to a HelmRepository of the run's own namespace.
 func (s *Scope) ChartRepository(ctx context.Context, spec sourcev1.HelmRepositorySpec) (r chartrepo.Repository, err error) {
 	r = chartrepo.Repository{URL: spec.URL, PassCredentials: spec.PassCredentials, Insecure: spec.Insecure}
-	switch {
-	case r.IsOCI() != (spec.Type == sourcev1.HelmRepositoryTypeOCI):
+	if r.IsOCI() != (spec.Type == sourcev1.HelmRepositoryTypeOCI) {
 		return r, Fail(sourcev1.URLInvalidReason, errors.New("the HelmRepository's type and URL disagree; type: oci goes with oci://, and only with it"))
-	case r.IsOCI() && spec.Provider != "" && spec.Provider != sourcev1.GenericOCIProvider:
-		return r, NoWorkloadIdentity("the HelmRepository's spec.provider: " + spec.Provider)
-	case spec.AccessFrom != nil:
-		return r, Unsupported("the HelmRepository's spec.accessFrom", "remove it, since Flux does not enforce it either")
+	}
+	// An OCI repository has no status of its own, so its charts report what it cannot do.
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&spec)
+	if err != nil {
+		return r, err
+	}
+	if uses := compat.Uses(validation.Object{"apiVersion": sourcev1.GroupVersion.String(), "kind": sourcev1.HelmRepositoryKind, "spec": fields}); len(uses) > 0 {
+		return r, Unsupported("the HelmRepository's "+uses[0].Field, uses[0].Instead)
 	}
 	if r.Secret, err = s.Secret(ctx, spec.SecretRef); err != nil {
 		return r, &source.AuthError{Err: fmt.Errorf("spec.secretRef: %w", err)}

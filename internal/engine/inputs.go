@@ -25,6 +25,19 @@ func (e *Env) ServiceAccount(o validation.Object) string {
 // Local gives the object's identity on the cluster that it is stored in.
 func (s *Scope) Local() kube.Client { return s.Cluster.As(s.ID.Namespace, s.ServiceAccount(s.Raw)) }
 
+// AccountIsGone is the one read that the object's account cannot make for itself.
+// Without it, deleting a tenant's namespace would never finish.
+func (s *Scope) AccountIsGone(ctx context.Context) bool {
+	name := s.ServiceAccount(s.Raw)
+	if name == "" || s.Raw.Has("spec.kubeConfig") {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	_, err := s.Cluster.Client().GetMetadata(ctx, kube.NewRef("v1", "ServiceAccount", s.ID.Namespace, name))
+	return kube.Gone(err)
+}
+
 // Reader reads the Secrets and ConfigMaps of one namespace.
 type Reader func(ctx context.Context, kind kube.Kind, name string) (map[string][]byte, error)
 

@@ -14,11 +14,6 @@ import (
 	"github.com/penstock-dev/penstock/internal/source/oci"
 )
 
-// NoWorkloadIdentity is the Failure for a field that asks for a cloud's own login.
-func NoWorkloadIdentity(field string) error {
-	return Unsupported(field, "cloud workload identity is not implemented, so use provider generic with spec.secretRef")
-}
-
 // NetworkFrom is Network, with the TLS settings read from a Secret.
 func (s *Scope) NetworkFrom(ctx context.Context, certRef, proxyRef *meta.LocalObjectReference) (source.Network, error) {
 	certificates, err := s.Secret(ctx, certRef)
@@ -58,9 +53,6 @@ func (s *Scope) VerifySignature(ctx context.Context, spec *sourcev1.OCIRepositor
 
 func (s *Scope) signaturePolicy(ctx context.Context, spec *sourcev1.OCIRepositoryVerification) (cosign.Policy, error) {
 	policy := cosign.Policy{Identities: spec.MatchOIDCIdentity}
-	if spec.Provider != "cosign" {
-		return policy, Unsupported("spec.verify.provider: "+spec.Provider, "sign the artifact with cosign")
-	}
 	var err error
 	if policy.Keys, err = s.Secret(ctx, spec.SecretRef); err != nil {
 		return policy, fmt.Errorf("spec.verify.secretRef: %w", err)

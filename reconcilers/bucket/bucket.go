@@ -33,25 +33,8 @@ func New(env *engine.Env) engine.Controller {
 	})
 }
 
-func supported(spec sourcev1.BucketSpec) error {
-	switch {
-	case spec.Provider == sourcev1.BucketProviderGoogle, spec.Provider == sourcev1.BucketProviderAzure:
-		return engine.Unsupported("spec.provider: "+spec.Provider, "use an S3-compatible endpoint with provider generic")
-	case spec.Provider == sourcev1.BucketProviderAmazon && spec.SecretRef == nil:
-		return engine.NoWorkloadIdentity("spec.provider: aws with no spec.secretRef")
-	case spec.ServiceAccountName != "":
-		return engine.NoWorkloadIdentity("spec.serviceAccountName")
-	case spec.STS != nil:
-		return engine.Unsupported("spec.sts", "put accesskey and secretkey in the Secret of spec.secretRef")
-	}
-	return nil
-}
-
 func sync(ctx context.Context, r *run) (err error) {
 	spec, status := r.Object.Spec, &r.Object.Status
-	if err := supported(spec); err != nil {
-		return err
-	}
 	remote := bucket.Remote{Endpoint: spec.Endpoint, Region: spec.Region, Name: spec.BucketName, Insecure: spec.Insecure, Hosts: r.Hosts, Limits: r.Store.Limits()}
 	if remote.Secret, err = r.Secret(ctx, spec.SecretRef); err != nil {
 		return &source.AuthError{Err: err}

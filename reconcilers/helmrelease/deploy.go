@@ -111,7 +111,7 @@ func (p *pass) prepare(ctx context.Context, actor *release.Actor, action helmv2.
 	if err != nil {
 		return nil, nil, err
 	}
-	p.Phase("dry run")
+	p.Phase("dry-run")
 	change, err := actor.Plan(ctx, record)
 	if err != nil {
 		return nil, nil, err
@@ -250,7 +250,7 @@ func (p *pass) unlock(ctx context.Context) error {
 func inventoryOf(lists ...[]kube.Manifest) *helmv2.ResourceInventory {
 	inventory := &helmv2.ResourceInventory{Entries: []helmv2.ResourceRef{}}
 	for _, m := range slices.Concat(lists...) {
-		inventory.Entries = append(inventory.Entries, helmv2.ResourceRef{ID: inventoryID(m.ID), Version: m.Version})
+		inventory.Entries = append(inventory.Entries, helmv2.ResourceRef{ID: kube.InventoryID(m.ID), Version: m.Version})
 	}
 	return inventory
 }

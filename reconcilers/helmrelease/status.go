@@ -15,17 +15,12 @@ import (
 	"github.com/penstock-dev/penstock/internal/engine"
 	"github.com/penstock-dev/penstock/internal/helm"
 	"github.com/penstock-dev/penstock/internal/helm/release"
-	"github.com/penstock-dev/penstock/internal/kube"
 )
 
 var reasons = map[helmv2.ReleaseAction]struct{ succeeded, failed string }{
 	helmv2.ReleaseActionInstall:  {helmv2.InstallSucceededReason, helmv2.InstallFailedReason},
 	helmv2.ReleaseActionUpgrade:  {helmv2.UpgradeSucceededReason, helmv2.UpgradeFailedReason},
 	helmv2.ReleaseActionRollback: {helmv2.RollbackSucceededReason, helmv2.RollbackFailedReason},
-}
-
-func inventoryID(id kube.ID) string {
-	return strings.Join([]string{id.Namespace, strings.ReplaceAll(id.Name, ":", "__"), id.Kind.Group, id.Kind.Name}, "_")
 }
 
 func (p *pass) snapshotOf(r *release.Record) *helmv2.Snapshot {

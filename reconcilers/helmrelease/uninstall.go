@@ -12,7 +12,6 @@ import (
 	"github.com/penstock-dev/penstock/internal/engine"
 	"github.com/penstock-dev/penstock/internal/helm"
 	"github.com/penstock-dev/penstock/internal/helm/release"
-	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -54,7 +53,7 @@ func (p *pass) finalize(ctx context.Context) (err error) {
 	switch {
 	case err == nil:
 	case !known && !errors.As(err, new(*engine.Waiting)) && p.storage == nil: // as far as anyone can tell, it never released
-	case errors.Is(err, validation.ErrNotFound) || p.accountIsGone(ctx):
+	case errors.Is(err, validation.ErrNotFound) || p.AccountIsGone(ctx):
 		p.Warn(helmv2.UninstallFailedReason, fmt.Sprintf("the service account or kubeconfig is gone, so the release %s/%s was left", at.namespace, at.name))
 	default:
 		return engine.Fail(helmv2.UninstallFailedReason, fmt.Errorf("%w\nTo delete the HelmRelease and leave its release, set spec.suspend", err))
@@ -65,19 +64,6 @@ func (p *pass) finalize(ctx context.Context) (err error) {
 	deleting, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	return p.deleteTemplate(deleting)
-}
-
-// accountIsGone is the one read that the account cannot make for itself. Without
-// it, deleting a tenant's namespace would never finish.
-func (p *pass) accountIsGone(ctx context.Context) bool {
-	name := p.ServiceAccount(p.Raw)
-	if name == "" || p.Object.Spec.KubeConfig != nil {
-		return false
-	}
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
-	_, err := p.Cluster.Client().GetMetadata(ctx, kube.NewRef("v1", "ServiceAccount", p.ID.Namespace, name))
-	return kube.Gone(err)
 }
 
 // remove uninstalls a release, unless another HelmRelease claims it. One that the

@@ -37,7 +37,7 @@ func (p *pass) finalize(ctx context.Context) error {
 		p.source, _ = p.Source(sourceOf(p.Raw))
 		outcome, err = p.prune(ctx, objects, false)
 	}
-	if err != nil && p.accountIsGone(ctx) {
+	if err != nil && p.AccountIsGone(ctx) {
 		p.Warn(meta.PruneFailedReason, fmt.Sprintf("the service account is gone, so these objects were left: %v", objects))
 		return nil
 	} else if err != nil {
@@ -60,15 +60,4 @@ func (p *pass) finalize(ctx context.Context) error {
 	}
 	p.Warn(meta.PruneFailedReason, fmt.Sprintf("after %s these objects were neither gone nor adopted, and were left: %v", patience, awaited))
 	return nil
-}
-
-// accountIsGone is the one read that the account cannot make for itself. Without
-// it, deleting a tenant's namespace would never finish.
-func (p *pass) accountIsGone(ctx context.Context) bool {
-	name := p.ServiceAccount(p.Raw)
-	if name == "" {
-		return false
-	}
-	_, err := p.Cluster.Client().GetMetadata(ctx, kube.NewRef("v1", "ServiceAccount", p.ID.Namespace, name))
-	return kube.Gone(err)
 }

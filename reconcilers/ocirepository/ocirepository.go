@@ -38,9 +38,6 @@ func New(env *engine.Env) engine.Controller {
 
 func sync(ctx context.Context, r *run, verified *engine.Verified) (err error) {
 	spec, status := r.Object.Spec, &r.Object.Status
-	if spec.Provider != "" && spec.Provider != sourcev1.GenericOCIProvider {
-		return engine.NoWorkloadIdentity("spec.provider: " + spec.Provider)
-	}
 	remote := oci.Remote{URL: spec.URL, Insecure: spec.Insecure, Hosts: r.Hosts, Limits: r.Store.Limits()}
 	if remote.Logins, err = logins(ctx, r); err != nil {
 		return &source.AuthError{Err: err}
