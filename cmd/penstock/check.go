@@ -12,6 +12,7 @@ import (
 	"github.com/penstock-dev/penstock/internal/render"
 	"github.com/penstock-dev/penstock/internal/repo"
 	"github.com/penstock-dev/penstock/internal/report"
+	"github.com/penstock-dev/penstock/internal/worker"
 )
 
 func init() { commands = append(commands, checkCommand) }
@@ -53,6 +54,8 @@ func checkCommand() *cobra.Command {
 					}
 					options.Server = &client
 				}
+				options.Workers = worker.NewPool(worker.Limits{})
+				defer options.Workers.Close()
 				return check.Run(cmd.Context(), args, cmd.InOrStdin(), options)
 			})
 		},

@@ -32,21 +32,21 @@ type Options struct {
 	Base string
 	// Server, if set, gets a dry run of every object.
 	Server *kube.Client
+	// Workers do the rendering.
+	Workers *worker.Pool
 }
 
 // checker gathers one report.
 type checker struct {
 	Options
 
-	workers *worker.Pool
-	crds    []validation.Object
-	report  *report.Report
+	crds   []validation.Object
+	report *report.Report
 }
 
 // Run judges each directory's clusters, and all the files together. "-" is stdin.
 func Run(ctx context.Context, paths []string, stdin io.Reader, o Options) (*report.Report, error) {
-	c := &checker{Options: o, workers: worker.NewPool(worker.Limits{}), report: report.New()}
-	defer c.workers.Close()
+	c := &checker{Options: o, report: report.New()}
 	if err := c.readCRDs(); err != nil {
 		return nil, fmt.Errorf("--crds: %w", err)
 	}
@@ -102,7 +102,7 @@ func (c *checker) readCRDs() error {
 }
 
 func (c *checker) directory(ctx context.Context, dir string) error {
-	repository, err := repo.Open(dir, c.Options.Options, c.workers)
+	repository, err := repo.Open(dir, c.Options.Options, c.Workers)
 	if err != nil {
 		return err
 	}

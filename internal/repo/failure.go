@@ -45,6 +45,8 @@ var (
 	// preamble is how kustomize leads up to the cause, once for each level of bases.
 	preamble = regexp.MustCompile(`^(kustomize build failed: |accumulating (resources|components): |accumulation err='.*?': must resolve to a file': |` +
 		`recursed accumulation of path '[^']*': |accumulateDirectory: "?)+`)
+	// quotedPatch is left out, since a patch may be for a Secret.
+	quotedPatch  = regexp.MustCompile("(?s) with config: `.*`| from \\[patch: .*")
 	missingEntry = regexp.MustCompile(`open (/?[^:]+): file does not exist`)
 	patchTarget  = regexp.MustCompile(`(?:no matches for Id|merge patch|registered id:) "?[^/\s]+/([^\s"]+)\.[^.\s]+`)
 )
@@ -57,7 +59,7 @@ func (u *Unit) failed(result *render.Result, patchesUnknown bool) {
 		}
 		return
 	}
-	message := preamble.ReplaceAllString(result.Failure, "")
+	message := quotedPatch.ReplaceAllString(preamble.ReplaceAllString(result.Failure, ""), "")
 	u.Fault = &Fault{Finding: validation.Finding{Rule: "build-failed", Field: "spec.path", Message: message, Fix: "correct it, and try it with penstock build"}}
 	if u.blameSyntax(result.Failure) {
 		return

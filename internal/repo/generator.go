@@ -47,13 +47,17 @@ func splitAlias(text string) (alias, pattern, fixed string) {
 	return alias, pattern, artifact.Confine(fixed)
 }
 
-func (f *follower) copiesFromHere(generator validation.Object, alias string) bool {
-	return slices.ContainsFunc(generator.Maps("spec.artifacts"), func(a validation.Object) bool {
-		return slices.ContainsFunc(a.Maps("copy"), func(operation validation.Object) bool {
-			from, _, fixed := splitAlias(operation.String("from"))
-			return from == alias && fixed != "." && exists(f.files, fixed)
-		})
-	})
+// copiedPaths gives the paths that a generator copies from one of its sources, or from all for "".
+func copiedPaths(generator validation.Object, alias string) []string {
+	var paths []string
+	for _, a := range generator.Maps("spec.artifacts") {
+		for _, operation := range a.Maps("copy") {
+			if from, _, fixed := splitAlias(operation.String("from")); cmp.Or(alias, from) == from && fixed != "." {
+				paths = append(paths, fixed)
+			}
+		}
+	}
+	return paths
 }
 
 // generate makes an ExternalArtifact as its ArtifactGenerator would.

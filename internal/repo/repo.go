@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/penstock-dev/penstock/internal/artifact"
 	"github.com/penstock-dev/penstock/internal/checkout"
 	"github.com/penstock-dev/penstock/internal/manifest"
 	"github.com/penstock-dev/penstock/internal/render"
@@ -186,11 +185,9 @@ func findRoot(named *checkout.Checkout) string {
 	found := survey(&tree{Files: named}, ".")
 	best := cmp.Or(top, highestReach(named.Root, found.outside, map[string]bool{}))
 	score := func(root string) (n int) {
-		for _, k := range found.kustomizations {
-			if dir := artifact.Confine(k.String("spec.path")); dir != "." {
-				if _, err := os.Stat(filepath.Join(root, dir)); err == nil {
-					n++
-				}
+		for _, name := range found.rooted {
+			if _, err := os.Stat(filepath.Join(root, name)); err == nil {
+				n++
 			}
 		}
 		return n

@@ -92,7 +92,7 @@ func (f *follower) assumeSources() {
 			}
 		case kind == artifactGenerator:
 			for alias, ref := range generatorSources(o.Object) {
-				if ref.Name == "flux-system" || f.copiesFromHere(o.Object, alias) {
+				if ref.Name == "flux-system" || slices.ContainsFunc(copiedPaths(o.Object, alias), func(name string) bool { return exists(f.files, name) }) {
 					votes[ref]++
 				}
 			}

@@ -21,6 +21,8 @@ type layout struct {
 	kustomizations []written
 	// synced are the paths that the Flux Operator is told to apply.
 	synced []string
+	// rooted are the paths that start from the root of a source.
+	rooted []string
 	// kustomizeDirs are the directories that have a kustomization file, and whether each can be built alone.
 	kustomizeDirs map[string]bool
 	// listedBy gives, for a file or directory, the directories whose kustomization has it as a resource.
@@ -50,7 +52,14 @@ func listedIn(k validation.Object) (resources, patches []string) {
 	return slices.Concat(k.Strings("resources"), k.Strings("bases"), k.Strings("components")), append(patches, k.Strings("patchesStrategicMerge")...)
 }
 
-var fluxKind = regexp.MustCompile(`kind"?:\s*["']?(Kustomization|FluxInstance)\b`)
+// mayLeadSomewhere spares the survey from parsing most files, and above all Flux's own CRDs.
+func mayLeadSomewhere(content []byte) bool {
+	has := func(text string) bool { return bytes.Contains(content, []byte(text)) }
+	if has("openAPIV3Schema") {
+		return has("\napiVersion: kustomize.toolkit.fluxcd.io/")
+	}
+	return has("kustomize.toolkit.fluxcd.io/v") || has("fluxcd.controlplane.io/v") || has("source.extensions.fluxcd.io/v")
+}
 
 func survey(t *tree, dir string) *layout {
 	l := &layout{kustomizeDirs: map[string]bool{}, listedBy: map[string][]string{}, patches: map[string]bool{}}
@@ -62,9 +71,7 @@ func survey(t *tree, dir string) *layout {
 		if !isYAML(name) && path.Ext(name) != ".json" || strings.Contains("/"+name, "/node_modules/") {
 			return
 		}
-		content, _ := t.File(name)
-		if content = manifest.Text(content); !bytes.Contains(content, []byte("kustomize.toolkit.fluxcd.io/v")) && !bytes.Contains(content, []byte("FluxInstance")) ||
-			bytes.Contains(content, []byte("openAPIV3Schema")) && !bytes.Contains(content, []byte("apiVersion: kustomize.toolkit")) || !fluxKind.Match(content) {
+		if content, _ := t.File(name); !mayLeadSomewhere(manifest.Text(content)) {
 			return
 		}
 		documents := t.documents(name)
@@ -74,6 +81,11 @@ func survey(t *tree, dir string) *layout {
 		for _, document := range documents {
 			if o := validation.Object(document.Object); o.Kind() == validation.Kustomization {
 				l.kustomizations = append(l.kustomizations, written{o, name})
+				if o.String("spec.sourceRef.kind") != validation.ExternalArtifact.Name {
+					l.rooted = append(l.rooted, artifact.Confine(o.String("spec.path")))
+				}
+			} else if o.Kind() == artifactGenerator {
+				l.rooted = append(l.rooted, copiedPaths(o, "")...)
 			} else if o.Kind().Name == "FluxInstance" && o.Has("spec.sync.path") {
 				l.synced = append(l.synced, artifact.Confine(o.String("spec.sync.path")))
 			}

@@ -21,6 +21,8 @@ import (
 // cluster is shared. A test that changes the GatePolicy is not parallel, and ends with basePolicy in force.
 var cluster *rig.Cluster
 
+var workers = worker.NewPool(worker.Limits{})
+
 // basePolicy turns on each policy rule in the namespaces that are labelled with its ID.
 func basePolicy() string {
 	overrides := ""
@@ -36,6 +38,7 @@ func basePolicy() string {
 func TestMain(m *testing.M) {
 	worker.Main()
 	rig.Main(m, func(t rig.T) {
+		t.Cleanup(workers.Close)
 		cluster = rig.Start(t)
 		setPolicy(t, basePolicy())
 	})

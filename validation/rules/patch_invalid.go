@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -92,6 +93,9 @@ func patchFault(text string, hasTarget bool) (cause, fix string) {
 		case !operation.Has("path"):
 			return fmt.Sprintf("the operation %s has no path", op), "add one, such as /spec/replicas"
 		}
+	}
+	if strings.HasPrefix(text, "[") && !json.Valid([]byte(text)) {
+		return "a patch that starts with [ is read as JSON, and this is not", `quote every key and string, or write each operation as "- op:"`
 	}
 	if !hasTarget {
 		return "a JSON patch needs a target", "add target, with the kind and name of the objects to patch"
