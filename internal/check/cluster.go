@@ -126,8 +126,8 @@ func (j *judgement) run(ctx context.Context, server *kube.Client) (verdicts, err
 // judgeUnits reports what has no object to be reported on.
 func (j *judgement) judgeUnits() (v verdicts) {
 	for _, u := range j.cluster.Units {
-		for _, at := range u.UTF16() {
-			v.findings = append(v.findings, j.placed(utf16Finding, at, nil))
+		for _, f := range u.Misread() {
+			v.findings = append(v.findings, j.placed(f.Finding, f.At, nil))
 		}
 		if u.Owner != nil {
 			continue
@@ -142,11 +142,6 @@ func (j *judgement) judgeUnits() (v verdicts) {
 		}
 	}
 	return v
-}
-
-var utf16Finding = validation.Finding{
-	Rule: "schema", Severity: validation.Warning, Fix: "save it as UTF-8",
-	Message: "the file is in UTF-16; Penstock reads it, but Flux reads only its first document",
 }
 
 func (j *judgement) judge(ctx context.Context, o *repo.Object, server *kube.Client) (v verdicts, err error) {

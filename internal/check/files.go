@@ -105,8 +105,8 @@ func (c *checker) parse(name string, stdin io.Reader) ([]located, error) {
 		return nil, err
 	}
 	file := located{file: name}
-	if repo.IsUTF16(content) {
-		c.report.Add(file.finding(utf16Finding, 1))
+	if f, found := repo.Misread(content); found {
+		c.report.Add(file.finding(f, 1))
 	}
 	if !repo.MayHoldSecrets(content) {
 		file.lines = strings.Split(string(manifest.Text(content)), "\n")

@@ -32,7 +32,7 @@ func (outside) Find(*validation.Index, string) ([]validation.Object, error) { re
 func (outside) Visible(validation.Ref) bool                                 { return true }
 
 // secretMakers gives, for the kinds that make a Secret, the field that names it. It is the object's own name by default.
-var secretMakers = map[string]string{
+var secretMakers = map[string]string{ //nolint:gosec // field names
 	"ExternalSecret": "spec.target.name", "SealedSecret": "spec.template.metadata.name", "Certificate": "spec.secretName",
 	"OnePasswordItem": "", "VaultStaticSecret": "spec.destination.name", "InfisicalSecret": "spec.managedSecretReference.secretName",
 }

@@ -26,7 +26,8 @@ func (u *Unit) missingPath(field, written string) {
 	case t.whole != nil && isDir(t.whole, name):
 		fault.Message, fault.Fix = fmt.Sprintf("%q is hidden by the source's ignore rules", written), "let it in, in .sourceignore or the source's spec.ignore"
 	default:
-		for ; !isDir(t, path.Dir(name)); name = path.Dir(name) {
+		for !isDir(t, path.Dir(name)) && name != "." {
+			name = path.Dir(name)
 		}
 		var names []string
 		entries, _ := t.Dir(path.Dir(name))
@@ -120,18 +121,25 @@ func (u *Unit) blameSyntax(failure string) bool {
 	return false
 }
 
-// UTF16 gives the files of the unit that are in that encoding.
-func (u *Unit) UTF16() []Place {
-	var places []Place
+// Misread gives the unit's files of which Flux would read only the first document.
+func (u *Unit) Misread() []Fault {
+	var faults []Fault
 	for _, name := range u.read {
-		if content, _ := u.tree.File(name); IsUTF16(content) && (isYAML(name) || isKustomizationFile(name)) {
-			places = append(places, Place{File: u.tree.place(name, 1).File, Line: 1})
+		content, _ := u.tree.File(name)
+		if f, found := Misread(content); found && (isYAML(name) || isKustomizationFile(name)) {
+			faults = append(faults, Fault{f, Place{File: u.tree.place(name, 1).File, Line: 1}})
 		}
 	}
-	return places
+	return faults
 }
 
-// IsUTF16 reports whether a file starts with that encoding's byte order mark.
-func IsUTF16(content []byte) bool {
-	return bytes.HasPrefix(content, []byte{0xFF, 0xFE}) || bytes.HasPrefix(content, []byte{0xFE, 0xFF})
+// Misread gives a warning if a file is saved in a way that hides its document separators from kustomize.
+func Misread(content []byte) (f validation.Finding, found bool) {
+	f = validation.Finding{Rule: "schema", Severity: validation.Warning, Fix: "save it as UTF-8, with LF or CRLF line ends"}
+	if bytes.HasPrefix(content, []byte{0xFF, 0xFE}) || bytes.HasPrefix(content, []byte{0xFE, 0xFF}) {
+		f.Message = "the file is in UTF-16; Penstock reads it, but Flux reads only its first document"
+	} else if bytes.Contains(content, []byte("\r---")) {
+		f.Message = "its lines end in a bare CR, so only its first document is applied"
+	}
+	return f, f.Message != ""
 }

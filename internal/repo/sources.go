@@ -81,8 +81,8 @@ func branchOf(source validation.Object) string {
 func (f *follower) assumeSources() {
 	votes := map[validation.Ref]int{}
 	for _, o := range f.objects {
-		switch kind := o.Kind(); {
-		case kind == validation.Kustomization, kind == validation.HelmRelease:
+		switch kind := o.Kind(); kind {
+		case validation.Kustomization, validation.HelmRelease:
 			ref, written := sourceOf(o.Object, "spec.sourceRef"), o.String("spec.path")
 			if kind == validation.HelmRelease {
 				ref, written = sourceOf(o.Object, "spec.chart.spec.sourceRef"), path.Join(o.String("spec.chart.spec.chart"), "Chart.yaml")
@@ -90,7 +90,7 @@ func (f *follower) assumeSources() {
 			if dir := artifact.Confine(written); ref.Name == "flux-system" || exists(f.files, dir) && (dir != "." || f.entry == ".") {
 				votes[ref]++
 			}
-		case kind == artifactGenerator:
+		case artifactGenerator:
 			for alias, ref := range generatorSources(o.Object) {
 				if ref.Name == "flux-system" || slices.ContainsFunc(copiedPaths(o.Object, alias), func(name string) bool { return exists(f.files, name) }) {
 					votes[ref]++

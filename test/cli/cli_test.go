@@ -47,12 +47,14 @@ func TestScripts(t *testing.T) {
 				}
 				ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.ReplaceAll(content, args[1], args[2])), 0o600))
 			},
-			// resave FILE crlf|bom|utf16 writes a file again as an editor might.
+			// resave FILE crlf|cr|bom|utf16 writes a file again as an editor might.
 			"resave": func(ts *testscript.TestScript, _ bool, args []string) {
 				content := ts.ReadFile(args[0])
 				wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(content)
 				ts.Check(err)
-				content = map[string]string{"crlf": strings.ReplaceAll(content, "\n", "\r\n"), "bom": "\uFEFF" + content, "utf16": wide}[args[1]]
+				content = map[string]string{
+					"crlf": strings.ReplaceAll(content, "\n", "\r\n"), "cr": strings.ReplaceAll(content, "\n", "\r"), "bom": "\uFEFF" + content, "utf16": wide,
+				}[args[1]]
 				ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(content), 0o600))
 			},
 			// commit commits the working directory, in a repository that it makes if need be.

@@ -17,6 +17,7 @@ import (
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/test/fixtures"
 	"github.com/penstock-dev/penstock/test/rig"
+	"github.com/penstock-dev/penstock/validation"
 )
 
 func TestThePolicyRefusesAnUnknownRule(t *testing.T) {
@@ -120,4 +121,22 @@ func TestVerdictsAreCountedAndAnnotated(t *testing.T) {
 	defer func() { _ = response.Body.Close() }()
 	answer, err := io.ReadAll(response.Body)
 	rig.Must(t, cmp.Or(err, rig.Holds(string(answer), `"auditAnnotations":{"denied":"variable-name"`, `"warned":"`)))
+}
+
+func TestACommitBringsItsOwnExemption(t *testing.T) {
+	ns := cluster.Namespace(t)
+	const strict = "rules: {url-invalid: deny}"
+	usePolicy(t, strict)
+	broken := rig.GitRepository("child", "https:///app", "suspend: true")
+	repo := rig.NewRepo(t, rig.Files{"child.yaml": strings.Replace(broken, "name: child", "name: child, namespace: "+ns, 1)})
+	root := cluster.Apply(t, ns, rig.GitRepository("app", repo.URL, "")+rig.Kustomization("root", "app", ".", "prune: false"))
+	cluster.AwaitFailed(t, root, "[url-invalid]")
+
+	commit := repo.Commit(t, rig.Files{"policy.yaml": policyManifest(strict + ", exemptions: [{rules: [url-invalid], name: child, reason: test}]")})
+	cluster.Reconcile(t, rig.Ref("GitRepository", ns, "app"))
+	cluster.AwaitReady(t, root, commit)
+	// Leave the policy to the other tests.
+	cluster.Delete(t, root)
+	cluster.AwaitGone(t, root)
+	cluster.Delete(t, kube.Ref{ID: validation.PolicyRef()})
 }
