@@ -58,6 +58,7 @@ func TestTheWorkloadIsAdmittedAndAMountedCertificateServes(t *testing.T) {
 	c := rig.NewCluster(t)
 	// There is no kubelet, so the wait for the Deployment can only time out.
 	refused(t, c.CLI(t, "install", "--timeout", "10s"), "Deployment/penstock-system/penstock is installed but not ready")
+	c.PatchStatus(t, rig.Ref("ResourceQuota", "penstock-system", "penstock-critical-pods"), `{"hard": {"pods": "100"}, "used": {"pods": "0"}}`)
 	template := c.Get(t, rig.Ref("Deployment", "penstock-system", "penstock")).Map("spec.template")
 	pod, err := kube.NewManifest(map[string]any{"apiVersion": "v1", "kind": "Pod", "metadata": map[string]any{"namespace": "penstock-system", "name": "p"}, "spec": template["spec"]})
 	rig.Must(t, err)
