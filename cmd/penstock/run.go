@@ -79,7 +79,7 @@ func bindReconcilerFlags(flags *pflag.FlagSet, o *server.Options) {
 	flags.Var((*byteSize)(&o.Artifacts.Download), "max-download-size", "most bytes fetched for one artifact")
 	flags.Var((*byteSize)(&o.Artifacts.Expanded), "max-artifact-size", "most bytes in one artifact's files")
 	flags.IntVar(&o.Artifacts.Files, "max-artifact-files", o.Artifacts.Files, "most files and directories in one artifact")
-	flags.Var((*byteSize)(&o.Workers.Memory), "render-memory", "most memory for one render")
+	flags.Var((*byteSize)(&o.Workers.Memory), "render-memory", "most memory for all renders under way")
 	flags.DurationVar(&o.Workers.Timeout, "render-timeout", o.Workers.Timeout, "most time for one render")
 }
 

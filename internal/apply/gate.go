@@ -105,7 +105,7 @@ func (s *Set) examine(ctx context.Context, all, batch []*item) error {
 		return ctx.Err()
 	}
 	err := Each(ctx, filter(batch, func(it *item) bool { return it.refusal == nil }), func(it *item) { it.refusal = s.dryRun(ctx, it) })
-	providers := filter(all, func(it *item) bool { return it.pending() && mayProvide(it) })
+	providers := filter(all, func(it *item) bool { return it.pending() && stage(it.Kind) <= 1 })
 	for _, it := range batch {
 		if it.refusal != nil && !IsDenial(it.refusal) {
 			it.needs = filter(providers, func(other *item) bool { return other != it && provides(other, it) })
@@ -126,10 +126,6 @@ func IsDenial(err error) bool {
 	return errors.As(err, new(ruleRefusal)) || err != nil && deniedByPolicy.MatchString(err.Error())
 }
 
-func mayProvide(it *item) bool {
-	return stage(it.Kind) <= 1 || it.Kind == kube.Kind{Name: "ServiceAccount"}
-}
-
 // provides reports whether writing one item may lift the other's refusal.
 func provides(provider, refused *item) bool {
 	switch provider.Kind {
@@ -145,6 +141,8 @@ func provides(provider, refused *item) bool {
 	case provider.Kind.Group == rbacGroup && refused.Kind.Group == rbacGroup:
 		role := refused.desired.Object().Map("roleRef")
 		return role.String("kind") == provider.Kind.Name && role.String("name") == provider.Name
+	case provider.Kind.Name == "StorageClass": // a claim grows only if its class allows it
+		return refused.Kind == kube.Kind{Name: "PersistentVolumeClaim"} && strings.Contains(refused.refusal.Error(), "storageclass")
 	}
 	// A bare Pod is refused until its service account and classes exist.
 	return refused.Kind == kube.Kind{Name: "Pod"} && strings.Contains(refused.refusal.Error(), provider.Name)

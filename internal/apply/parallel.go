@@ -78,9 +78,10 @@ func stage(kind kube.Kind) int {
 	switch {
 	case kind == kube.CRD, kind == kube.Namespace:
 		return 0
-	case kind.Group == rbacGroup && strings.HasSuffix(kind.Name, "Role"), strings.HasSuffix(kind.Name, "Class"):
+	case kind.Group == rbacGroup && strings.HasSuffix(kind.Name, "Role"), strings.HasSuffix(kind.Name, "Class"),
+		kind == kube.Kind{Name: "ServiceAccount"}: // a token Secret is deleted if its account is missing
 		return 1
-	case kind.Group == rbacGroup, kind.Group == "" && slices.Contains([]string{"ServiceAccount", "Secret", "ConfigMap", "ResourceQuota", "LimitRange"}, kind.Name):
+	case kind.Group == rbacGroup, kind.Group == "" && slices.Contains([]string{"Secret", "ConfigMap", "ResourceQuota", "LimitRange"}, kind.Name):
 		return 2
 	case kind.Group == admissionGroup && strings.HasSuffix(kind.Name, "WebhookConfiguration"):
 		return lastStage

@@ -130,6 +130,9 @@ const pollInterval = 5 * time.Second
 // watch on its kind. That is nil if there is none, and then the run comes soon.
 func (s *Scope) Follow(ctx context.Context, cluster *kube.Cluster, ref kube.Ref) *kube.Watch {
 	s.WakeOn(kube.Topic{Cluster: cluster.Name, ID: ref.ID})
+	if cluster.Name != "" { // or its watches would end in mid-wait
+		s.AgainIn(kube.RemoteIdleLifetime / 2)
+	}
 	watch, err := cluster.Watch(ctx, ref)
 	if err != nil || !watch.Live() {
 		s.AgainIn(pollInterval)

@@ -5,6 +5,7 @@ package health
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/fluxcd/pkg/apis/kustomize"
@@ -91,8 +92,20 @@ func (r Rules) Assess(ctx context.Context, o validation.Object) Verdict {
 	if err != nil {
 		return Verdict{Unknown, err.Error()}
 	}
+	if result.Status == Failed && isRetried(o) {
+		result.Status = InProgress
+	}
 	message, _, _ := strings.Cut(result.Message, "\n")
 	return Verdict{result.Status, message}
+}
+
+// isRetried recognises a Flux object whose failure may pass by itself. Penstock
+// marks every failure Stalled, and one lost fetch must not fail what waits for it.
+func isRetried(o validation.Object) bool {
+	lasting := []string{"RetriesExceeded", "InvalidCELExpression", "AccessDenied", "UnsupportedField", "RuleViolation", "URLInvalid", "InvalidChartReference"}
+	return slices.Contains(validation.FluxKinds(), o.Kind()) && !slices.ContainsFunc(o.Maps("status.conditions"), func(c validation.Object) bool {
+		return c.String("type") == "Stalled" && slices.Contains(lasting, c.String("reason"))
+	})
 }
 
 func evaluate(ctx context.Context, clauses []clause, o validation.Object) Verdict {

@@ -20,7 +20,7 @@ import (
 func (w *walker) awaited(o validation.Object) (refs []kube.Ref) {
 	if o.Kind() == validation.Kustomization && !o.Bool("spec.wait") {
 		for _, check := range o.Maps("spec.healthChecks") {
-			refs = append(refs, kube.NewRef(cmp.Or(check.String("apiVersion"), "apps/v1"), check.String("kind"), check.String("namespace"), check.String("name")))
+			refs = append(refs, kube.Ref{ID: kube.NewRef(cmp.Or(check.String("apiVersion"), "apps/v1"), check.String("kind"), check.String("namespace"), check.String("name")).ID})
 		}
 		return refs
 	}

@@ -42,6 +42,7 @@ func checkTakeover(ctx context.Context, client kube.Client, o Options, ours []va
 	p := &preflight{Options: o, ctx: ctx, client: client}
 	for _, kind := range validation.FluxKinds() {
 		for _, object := range p.list(kind) {
+			p.warnOfDecryption(object, out)
 			for _, use := range compat.Uses(object) {
 				_, _ = fmt.Fprintf(out, "warning: %s will stop syncing: %s\n", object.Ref(), use)
 			}
@@ -76,8 +77,7 @@ func (p *preflight) checkControllers() map[kube.ID]validation.Object {
 			args, _ := container["args"].([]any)
 			for _, arg := range args {
 				name, value, _ := strings.Cut(fmt.Sprint(arg), "=")
-				given := slices.ContainsFunc(p.Args, func(ours string) bool { return strings.HasPrefix(ours, name) })
-				if slices.Contains(lockdownFlags, name) && value != "false" && !given && p.WebhookURL == "" && !missing[name] {
+				if slices.Contains(lockdownFlags, name) && value != "false" && !p.hasArg(name) && p.WebhookURL == "" && !missing[name] {
 					missing[name] = true
 					p.refuse("%s runs with %s, and tenants would gain rights without it. Add --arg=%[2]s", d.Ref(), arg)
 				}

@@ -15,8 +15,8 @@ import (
 	"github.com/penstock-dev/penstock/internal/manifest"
 )
 
-// remoteIdleLifetime is how long an unused cluster keeps its watches.
-const remoteIdleLifetime = 2 * time.Hour
+// RemoteIdleLifetime is how long an unused cluster keeps its watches.
+const RemoteIdleLifetime = 15 * time.Minute
 
 // Remotes holds the clusters that tenants' kubeconfigs lead to.
 type Remotes struct {
@@ -67,10 +67,10 @@ func (r *Remotes) expire(c *Cluster, cancel context.CancelFunc) {
 		select {
 		case <-c.ctx.Done():
 			return
-		case <-time.After(remoteIdleLifetime / 4):
+		case <-time.After(RemoteIdleLifetime / 4):
 		}
 		r.mu.Lock()
-		idle := time.Since(time.Unix(c.lastUsed.Load(), 0)) > remoteIdleLifetime
+		idle := time.Since(time.Unix(c.lastUsed.Load(), 0)) > RemoteIdleLifetime
 		if idle {
 			delete(r.clusters, c.Name)
 		}

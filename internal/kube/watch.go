@@ -93,7 +93,8 @@ func (c *Cluster) Watch(ctx context.Context, ref Ref) (*Watch, error) {
 			},
 			watch: w.resource.Watch,
 		}, func(err error) bool {
-			return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err)
+			// A kubeconfig's token does not renew itself, as the pod's does.
+			return c.Name != "" && apierrors.IsUnauthorized(err) || apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err)
 		})
 		c.Forget(ref.GVK())
 		c.mu.Lock()

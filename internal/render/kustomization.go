@@ -100,11 +100,14 @@ func (b *buildFS) overlay(k *types.Kustomization, dir string, spec kustomizev1.K
 		}
 	}
 	for _, image := range spec.Images {
-		next := types.Image{Name: image.Name, NewName: image.NewName, NewTag: image.NewTag, Digest: image.Digest}
-		if at := slices.IndexFunc(k.Images, func(i types.Image) bool { return i.Name == image.Name }); at >= 0 {
-			k.Images[at] = next
-		} else {
-			k.Images = append(k.Images, next)
+		at := slices.IndexFunc(k.Images, func(i types.Image) bool { return i.Name == image.Name })
+		if at < 0 {
+			at, k.Images = len(k.Images), append(k.Images, types.Image{Name: image.Name})
+		}
+		// The file's entry keeps what the spec does not set. A tag and a digest go together.
+		entry := &k.Images[at]
+		if entry.NewName = cmp.Or(image.NewName, entry.NewName); image.NewTag != "" || image.Digest != "" {
+			entry.NewTag, entry.Digest = image.NewTag, image.Digest
 		}
 	}
 	for _, option := range spec.BuildMetadata {

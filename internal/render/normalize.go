@@ -1,6 +1,8 @@
 package render
 
 import (
+	"bytes"
+	"encoding/base64"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -35,6 +37,12 @@ func Normalize(o validation.Object) (normal validation.Object, dropped []string)
 		}
 	}
 	delete(o, "status")
+	// A CRD often has a placeholder here, which the server refuses once another controller has filled it in.
+	if config := o.Map("spec.conversion.webhook.clientConfig"); o.Kind() == kube.CRD {
+		if bundle, _ := base64.StdEncoding.DecodeString(config.String("caBundle")); !bytes.Contains(bundle, []byte("BEGIN CERTIFICATE")) {
+			delete(config, "caBundle")
+		}
+	}
 	// These come with a manifest that was exported from a cluster, and would make the apply conditional.
 	for _, field := range []string{"creationTimestamp", "resourceVersion", "uid", "generation", "managedFields", "selfLink"} {
 		delete(o.Map("metadata"), field)

@@ -116,9 +116,16 @@ func (r Renderer) Render(ctx context.Context, req Request, previous *Result) (*R
 	if err != nil {
 		return nil, fmt.Errorf("the decryption Secret: %w", err)
 	}
-	host := newHost(ctx, req)
-	result, err := buildJob.Run(ctx, r.Workers, in, append(host.offers(),
-		unwrapKey.Offer(func(request []byte) ([]byte, error) { return keyring.Unwrap(ctx, request) }))...)
+	result, err := withRemotes(ctx, req, func(ctx context.Context, req Request) (Result, error) {
+		host := newHost(ctx, req)
+		result, err := buildJob.Run(ctx, r.Workers, in, append(host.offers(), unwrapKey.Offer(func(request []byte) ([]byte, error) {
+			ctx, cancel := context.WithTimeout(ctx, keyTimeout)
+			defer cancel()
+			return keyring.Unwrap(ctx, request)
+		}))...)
+		result.reads = host.reads
+		return result, err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -126,6 +133,6 @@ func (r Renderer) Render(ctx context.Context, req Request, previous *Result) (*R
 	for _, o := range result.Objects {
 		digest.Write(o.Sum[:])
 	}
-	result.Digest, result.inputs, result.reads = fmt.Sprintf("sha256:%x", digest.Sum(nil)), inputs, host.reads
+	result.Digest, result.inputs = fmt.Sprintf("sha256:%x", digest.Sum(nil)), inputs
 	return &result, nil
 }

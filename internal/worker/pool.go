@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -42,9 +43,10 @@ type Pool struct {
 	cores     chan struct{}
 	processes chan struct{}
 
-	mu     sync.Mutex // guards idle and closed
-	idle   []*process
-	closed bool
+	mu               sync.Mutex // guards the rest
+	idle             []*process
+	busy             map[*process]struct{}
+	closed, policing bool
 }
 
 // NewPool gives a pool with no process yet.
@@ -52,6 +54,7 @@ func NewPool(limits Limits) *Pool {
 	cores := min(runtime.GOMAXPROCS(0), 8)
 	return &Pool{
 		limits:    Limits{cmp.Or(limits.Memory, DefaultMemory), cmp.Or(limits.Timeout, DefaultTimeout)},
+		busy:      map[*process]struct{}{},
 		cores:     make(chan struct{}, cores),
 		processes: make(chan struct{}, cores*overflow),
 	}
@@ -93,9 +96,11 @@ func (p *Pool) with(ctx context.Context, use func(*Link) error) error {
 	jobCtx, cancel := context.WithTimeout(ctx, p.limits.Timeout)
 	defer cancel()
 	spare := context.AfterFunc(jobCtx, proc.kill)
+	idle := p.police(proc)
 	err = use(proc.link)
+	idle()
 	answered := err == nil || isFailure(err)
-	if spare() && answered {
+	if spare() && answered && !proc.overBudget.Load() {
 		p.put(proc)
 		return err
 	}
@@ -154,6 +159,8 @@ type process struct {
 	stderr lastWords
 	exited chan struct{}
 	expiry *time.Timer
+	// overBudget is set when the pool ended it for its memory.
+	overBudget atomic.Bool
 }
 
 func start(limits Limits) (*process, error) {
@@ -199,7 +206,7 @@ func (p *process) explain(linkErr error, limits Limits) error {
 	switch said := p.stderr.text; {
 	case strings.Contains(said, "stack overflow"), strings.Contains(said, "stack exceeds"):
 		return &Crash{"rendering recursed without end; look for a YAML anchor, template or base that includes itself"}
-	case p.cmd.ProcessState.ExitCode() == exitOverMemory, strings.Contains(said, "out of memory"):
+	case p.cmd.ProcessState.ExitCode() == exitOverMemory, p.overBudget.Load(), strings.Contains(said, "out of memory"):
 		return &Crash{fmt.Sprintf("rendering needed over %d MiB of memory; make the input smaller, or raise --render-memory", limits.Memory>>20)}
 	case p.cmd.ProcessState.Exited():
 		return &Crash{"the renderer crashed on this input; run it with kustomize or helm to find the file at fault"}

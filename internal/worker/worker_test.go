@@ -1,10 +1,12 @@
 package worker
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -21,6 +23,9 @@ var (
 			for {
 				hoard = append(hoard, []byte(strings.Repeat("x", 1<<20)))
 			}
+		case "hold":
+			hoard = append(hoard, bytes.Repeat([]byte("x"), 300<<20))
+			fallthrough
 		case "hang":
 			<-time.After(time.Hour)
 		case "panic":
@@ -65,5 +70,23 @@ func TestAJobCostsOnlyItself(t *testing.T) {
 	}
 	if _, err := job.Run(t.Context(), NewPool(Limits{Timeout: 100 * time.Millisecond}), "hang"); err == nil || !strings.Contains(err.Error(), "--render-timeout") {
 		t.Errorf("the pool's limit gave %v", err)
+	}
+}
+
+func TestWorkersShareTheMemoryLimit(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("it needs /proc")
+	}
+	pool := NewPool(Limits{Memory: 512 << 20})
+	defer pool.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	failures := make(chan error, 2)
+	for range 2 {
+		go func() { _, err := job.Run(ctx, pool, "hold"); failures <- err }()
+	}
+	first := <-failures
+	cancel()
+	if <-failures; !strings.Contains(first.Error(), "over 512 MiB") {
+		t.Fatalf("two jobs of 300 MiB gave %v", first)
 	}
 }

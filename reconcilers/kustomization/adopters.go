@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"reflect"
@@ -14,6 +15,7 @@ import (
 	"github.com/penstock-dev/penstock/internal/apply"
 	"github.com/penstock-dev/penstock/internal/artifact"
 	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/internal/render"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -68,7 +70,13 @@ func (a adoption) visit(ctx context.Context, k, identity validation.Object) erro
 	if sourceOf(k) != a.source.ID || !sameCluster && !local || a.CheckAccess(k.Namespace(), a.source.ID) != nil {
 		return nil //nolint:nilerr // it may not read this source, so adopts nothing from it
 	}
-	result, err := a.renders.render(ctx, subject{object: k, read: a.ReaderFor(identity, k.Namespace()), network: a.Outbound()}, a.source, a.files)
+	of := subject{object: k, read: a.ReaderFor(identity, k.Namespace()), network: a.Outbound()}
+	result, err := a.renders.render(ctx, of, a.source, a.files)
+	if err != nil && !isTransient(err) && (k.Has("spec.postBuild") || k.Has("spec.decryption")) {
+		// Its variables or keys may come with this very commit. Most names need neither.
+		of.object = withoutInputs(k)
+		result, err = a.renders.render(ctx, of, a.source, a.files)
+	}
 	if isTransient(err) {
 		return err
 	} else if err != nil {
@@ -97,6 +105,14 @@ func (a adoption) visit(ctx context.Context, k, identity validation.Object) erro
 	return nil
 }
 
+// withoutInputs gives a Kustomization that reads no Secret or ConfigMap, and has no render on record.
+func withoutInputs(k validation.Object) validation.Object {
+	spec := maps.Clone(k.Map("spec"))
+	delete(spec, "postBuild")
+	delete(spec, "decryption")
+	return validation.Object{"metadata": map[string]any{"namespace": k.Namespace(), "name": k.Name()}, "spec": map[string]any(spec)}
+}
+
 // rendersAlike compares the fields that decide which objects a Kustomization has.
 func rendersAlike(a, b validation.Object) bool {
 	for _, field := range []string{"sourceRef", "path", "targetNamespace", "namePrefix", "nameSuffix", "components", "patches", "postBuild", "kubeConfig"} {
@@ -113,5 +129,5 @@ func isTransient(err error) bool {
 	if errors.As(err, &status) {
 		return status.Status().Code >= http.StatusTooManyRequests
 	}
-	return errors.Is(err, context.Canceled) || errors.As(err, new(net.Error)) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+	return errors.As(err, new(*render.UnavailableError)) || errors.Is(err, context.Canceled) || errors.As(err, new(net.Error)) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 }

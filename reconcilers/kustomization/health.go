@@ -56,7 +56,8 @@ func (p *pass) newHealthWatch(changes []apply.Change) *healthWatch {
 	}
 	if !p.Object.Spec.Wait {
 		for _, check := range p.Object.Spec.HealthChecks {
-			add(health.Target{Ref: kube.NewRef(cmp.Or(check.APIVersion, "apps/v1"), check.Kind, check.Namespace, check.Name)})
+			// As in Flux, only the group counts, so a version that is no longer served does no harm.
+			add(health.Target{Ref: kube.Ref{ID: kube.NewRef(cmp.Or(check.APIVersion, "apps/v1"), check.Kind, check.Namespace, check.Name).ID}})
 		}
 		return w
 	}

@@ -1,7 +1,6 @@
 package kustomization
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -31,12 +30,16 @@ func (inv inventory) add(refs ...kube.Ref) (grew bool) {
 
 // without gives the objects that are not among refs.
 func (inv inventory) without(refs []kube.Ref) []kube.Ref {
-	rest := maps.Clone(inv)
+	wanted := make(map[kube.ID]bool, len(refs))
 	for _, ref := range refs {
-		delete(rest, ref.ID)
+		wanted[ref.ID] = true
 	}
 	var left []kube.Ref
-	for id, version := range rest {
+	for id, version := range inv {
+		// An object that was recorded before its kind was known to have no namespaces is the same object.
+		if wanted[id] || wanted[kube.ID{Kind: id.Kind, Name: id.Name}] {
+			continue
+		}
 		left = append(left, kube.Ref{ID: id, Version: version})
 	}
 	slices.SortFunc(left, func(a, b kube.Ref) int { return strings.Compare(a.String(), b.String()) })

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/penstock-dev/penstock/internal/kube"
@@ -19,12 +21,12 @@ func marked(manifest, mark, value string) string {
 
 func TestTheSpecIsLaidOverTheKustomization(t *testing.T) {
 	s := newSite(t, rig.Files{
-		"app/kustomization.yaml":   "resources: [../base/web.yaml]\nimages: [{name: web, newTag: own}]",
+		"app/kustomization.yaml":   "resources: [../base/web.yaml]\nimages: [{name: web, newName: mirror/web, newTag: own}]",
 		"base/web.yaml":            rig.Deployment("web", "web:1"),
 		"extra/kustomization.yaml": "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nresources: [c.yaml]",
 		"extra/c.yaml":             rig.ConfigMap("extra", "1"),
 	})
-	s.AwaitReady(t, s.kustomization("app", "/app", `namePrefix: pre-, nameSuffix: -post, images: [{name: web, newName: mirror/web, newTag: "2"}],
+	s.AwaitReady(t, s.kustomization("app", "/app", `namePrefix: pre-, nameSuffix: -post, images: [{name: web, newTag: "2"}],
 		components: [../extra, ../absent], ignoreMissingComponents: true, buildMetadata: [originAnnotations],
 		commonMetadata: {labels: {team: a}, annotations: {note: b}},
 		patches: [{target: {kind: Deployment}, patch: '[{"op": "replace", "path": "/spec/replicas", "value": 3}]'}]`))
@@ -136,4 +138,31 @@ func TestDeletionPolicy(t *testing.T) {
 	s.AwaitCondition(t, k, "Unknown", "Waiting for ConfigMap/"+s.ns+"/a")
 	s.Patch(t, s.ref("ConfigMap", "a"), `{"metadata": {"finalizers": null}}`)
 	s.AwaitGone(t, k)
+}
+
+func TestSlowRemoteBasesHoldNoWorker(t *testing.T) {
+	release := make(chan struct{})
+	var waiting atomic.Int64
+	slow := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		waiting.Add(1)
+		select {
+		case <-release:
+			_, _ = io.WriteString(w, rig.ConfigMap(strings.Trim(path.Dir(r.URL.Path), "/"), "late"))
+		case <-r.Context().Done():
+		}
+	})
+	const count = 12 // more than the pool has processes, on two cores
+	files := rig.Files{"fine/a.yaml": rig.ConfigMap("fine", "1")}
+	for i := range count {
+		files[fmt.Sprintf("slow-%d/kustomization.yaml", i)] = fmt.Sprintf("resources: ['%s/slow-%d/a.yaml']", slow, i)
+	}
+	s := newSite(t, files)
+	for i := range count {
+		s.kustomization(fmt.Sprint("slow-", i), fmt.Sprint("slow-", i), "")
+	}
+	rig.Eventually(t, func() error { return rig.Holds(fmt.Sprint(waiting.Load()), fmt.Sprint(count)) })
+	s.AwaitReady(t, s.kustomization("fine", "fine", ""))
+	close(release)
+	s.AwaitReady(t, s.ref("Kustomization", "slow-0"))
+	s.expect(map[string]string{"slow-0": "late"})
 }

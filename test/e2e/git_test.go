@@ -39,6 +39,7 @@ func TestEveryKindOfRef(t *testing.T) {
 	s.repo.Git(t, "tag", "v1.0.0", commits["v1.0.0"])
 	s.repo.Git(t, "tag", "--annotate", "--message", "Release", "v1.2.0", commits["v1.2.0"])
 	s.repo.Git(t, "tag", "v2.0.0-rc.1", commits["v2.0.0-rc.1"])
+	s.repo.Git(t, "tag", "0.01.5", commits["old"])
 	s.repo.Git(t, "update-ref", "refs/pull/7/head", commits["pull"])
 	s.repo.Git(t, "branch", "master", commits["master"])
 	for i, c := range []struct{ ref, prefix, want string }{
@@ -48,6 +49,7 @@ func TestEveryKindOfRef(t *testing.T) {
 		{"{tag: v1.2.0}", "v1.2.0@", "v1.2.0"},
 		{"{semver: '>=1.0.0'}", "v1.2.0@", "v1.2.0"},
 		{"{semver: '>=1.0.0-0'}", "v2.0.0-rc.1@", "v2.0.0-rc.1"},
+		{"{semver: '<1.0.0'}", "0.01.5@", "old"},
 		{"{name: refs/pull/7/head}", "refs/pull/7/head@", "pull"},
 		{"{commit: '" + commits["old"] + "'}", "", "old"},
 		{"{branch: main, commit: '" + commits["old"] + "'}", "main@", "old"},

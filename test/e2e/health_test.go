@@ -29,7 +29,7 @@ func TestWaitAndDependsOnFollowTheWorkload(t *testing.T) {
 
 func TestAWaitThatTimedOutStillEndsWhenTheWorkloadRecovers(t *testing.T) {
 	s := newSite(t, rig.Files{"d.yaml": rig.Deployment("web", "web:1")})
-	k := s.kustomization("app", "", "timeout: 3s, retryInterval: 1h, healthChecks: [{apiVersion: apps/v1, kind: Deployment, name: web, namespace: "+s.ns+"}]")
+	k := s.kustomization("app", "", "timeout: 3s, retryInterval: 1h, healthChecks: [{apiVersion: apps/v1beta2, kind: Deployment, name: web, namespace: "+s.ns+"}]")
 	s.AwaitFailed(t, k, "HealthCheckFailed", "timeout waiting for", "Deployment/"+s.ns+"/web status: 'InProgress'")
 	if answered := s.Reconcile(t, k); !engine.Holds(answered, "Stalled") || engine.Holds(answered, "Reconciling") {
 		t.Fatalf("a failed run must be Stalled and not Reconciling: %v", answered.Maps("status.conditions"))
@@ -78,4 +78,14 @@ func TestAKustomizationDoesNotWaitForItself(t *testing.T) {
 	s := newSite(t, rig.Files{"README": "first"})
 	commit := s.push(rig.Files{"self.yaml": rig.Kustomization("self", "repo", "", "wait: true, targetNamespace: "+s.ns)})
 	s.AwaitReady(t, s.kustomization("self", "", "wait: true"), commit)
+}
+
+func TestAFluxObjectThatWillBeRetriedIsStillWaitedFor(t *testing.T) {
+	flaky := rig.NewRepo(t, rig.Files{"a": "1"})
+	flaky.Down.Store(true)
+	s := newSite(t, rig.Files{"source.yaml": rig.GitRepository("flaky", flaky.URL, "")})
+	k := s.kustomization("app", "", "wait: true, timeout: 5s, retryInterval: 1h")
+	s.AwaitFailed(t, k, "timeout waiting for", "status: 'InProgress'", "503")
+	flaky.Down.Store(false)
+	s.AwaitReady(t, k)
 }

@@ -101,3 +101,32 @@ func TestADamagedArtifactIsNeverReadAsEmpty(t *testing.T) {
 	s.AwaitFailed(t, k, "ArtifactFailed", "damaged")
 	s.expect(map[string]string{"a": "1"})
 }
+
+func TestAnObjectIsKeptForAnAdopterThatCannotRenderYet(t *testing.T) {
+	s := newSite(t, rig.Files{"a/1.yaml": rig.ConfigMap("one", "1"), "a/2.yaml": rig.ConfigMap("two", "1"), "a/stays.yaml": rig.ConfigMap("stays", "1")})
+	a := s.kustomization("a", "a", "")
+	s.AwaitReady(t, a)
+	s.kustomization("b", "b", "postBuild: {substituteFrom: [{kind: ConfigMap, name: to-come}]}")
+	s.AwaitReady(t, a, s.push(rig.Files{"a/1.yaml": "", "b/1.yaml": rig.ConfigMap("one", "${V}")}))
+	s.expect(map[string]string{"one": "1"})
+
+	base := rig.NewRepo(t, rig.Files{"kustomization.yaml": "resources: [2.yaml]", "2.yaml": rig.ConfigMap("two", "1")})
+	base.Down.Store(true)
+	s.kustomization("c", "c", "")
+	s.push(rig.Files{"a/2.yaml": "", "c/kustomization.yaml": "resources: ['" + base.URL + "//?ref=main']"})
+	s.AwaitFailed(t, a, "pruning waits", "503")
+	uid := s.get("ConfigMap", "two").String("metadata.uid")
+	base.Down.Store(false)
+	equal(t, "the UID", s.awaitOwner("two", "c").String("metadata.uid"), uid)
+}
+
+func TestAnEntryWithAStrayNamespaceIsNotStale(t *testing.T) {
+	s := newSite(t, rig.Files{"README": "first"})
+	k := s.kustomization("app", "", "")
+	s.AwaitReady(t, k, s.push(rig.Files{"r.yaml": "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: " + s.ns + "}}"}))
+	role := rig.Ref("rbac.authorization.k8s.io/v1/ClusterRole", "", s.ns)
+	uid := s.Get(t, role).String("metadata.uid")
+	s.PatchStatus(t, k, fmt.Sprintf(`{"inventory": {"entries": [{"id": "%s_%[1]s_rbac.authorization.k8s.io_ClusterRole", "v": "v1"}]}}`, s.ns))
+	s.Reconcile(t, k)
+	equal(t, "the UID", s.Get(t, role).String("metadata.uid"), uid)
+}

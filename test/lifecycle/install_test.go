@@ -49,7 +49,7 @@ func TestExportEqualsKustomizeBuild(t *testing.T) {
 	overlay := t.TempDir()
 	relative, err := filepath.Rel(overlay, config)
 	rig.Must(t, err)
-	rig.WriteFiles(t, overlay, rig.Files{"kustomization.yaml": fmt.Sprintf("resources: [%s/full, %[1]s/monitoring, %[1]s/notifications]\ncomponents: [%[1]s/cert-manager]", relative)})
+	rig.WriteFiles(t, overlay, rig.Files{"kustomization.yaml": fmt.Sprintf("resources: [%s/full, %[1]s/monitoring, %[1]s/flux-peers]\ncomponents: [%[1]s/cert-manager]", relative)})
 	rig.Must(t, rig.Holds(kustomize(t, overlay), "--cert-dir=/certs", "cert-manager.io/inject-ca-from", "kind: PrometheusRule", "allow-penstock-events"))
 }
 

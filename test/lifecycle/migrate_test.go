@@ -68,6 +68,7 @@ func TestMovingFromABootstrappedFluxAndBack(t *testing.T) {
 	repo.Commit(t, files)
 	bootstrap(t, c, files)
 	c.Apply(t, fluxNamespace, rig.GitRepository("cloud", repo.URL, "provider: azure, suspend: true"))
+	c.Apply(t, fluxNamespace, rig.Kustomization("keyless", "cloud", "", "decryption: {provider: sops}, suspend: true"))
 	root, source := rig.Ref("Kustomization", fluxNamespace, fluxNamespace), rig.Ref("GitRepository", fluxNamespace, fluxNamespace)
 	controller, app := rig.Ref("Deployment", fluxNamespace, "kustomize-controller"), rig.Ref("Deployment", fluxNamespace, "app")
 	state := func() string {
@@ -76,7 +77,7 @@ func TestMovingFromABootstrappedFluxAndBack(t *testing.T) {
 	}
 	before := state()
 
-	refused(t, c.CLI(t, "install"), "GitRepository/flux-system/cloud will stop syncing: spec.provider: azure", "nothing was installed",
+	refused(t, c.CLI(t, "install"), "GitRepository/flux-system/cloud will stop syncing: spec.provider: azure", "nothing was installed", "keyless may stop syncing",
 		"scale deployment kustomize-controller --replicas=0", "flux suspend kustomization flux-system", "--arg=--no-remote-bases=true")
 	if c.Get(t, rig.Ref("Namespace", "", "penstock-system")) != nil {
 		t.Fatal("a refused install wrote something")

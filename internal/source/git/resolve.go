@@ -111,8 +111,8 @@ func (s *Session) newestTag(versions string) (Target, error) {
 	bestTag := ""
 	for name := range s.refs.References {
 		tag, isTag := strings.CutPrefix(name, "refs/tags/")
-		version, err := semver.StrictNewVersion(strings.TrimPrefix(tag, "v"))
-		if !isTag || err != nil || !constraint.Check(version) {
+		version, err := semver.NewVersion(tag) // it takes 2026.01.5, but also 1.2
+		if !isTag || err != nil || strings.Count(tag, ".") < 2 || !constraint.Check(version) {
 			continue
 		}
 		if best == nil || cmp.Or(version.Compare(best), strings.Compare(tag, bestTag)) > 0 {

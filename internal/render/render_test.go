@@ -8,6 +8,7 @@ import (
 	"github.com/fluxcd/pkg/apis/kustomize"
 
 	"github.com/penstock-dev/penstock/internal/artifact"
+	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/worker"
 )
 
@@ -55,6 +56,16 @@ func TestShortcutsGiveWhatKustomizeDoes(t *testing.T) {
 		quick, whole := render(namespace), render(namespace, kustomize.Image{Name: "unused", NewTag: "1"})
 		if strings.Join(quick, "\n") != strings.Join(whole, "\n") {
 			t.Errorf("with the namespace %q, the shortcut gave\n%v\nand kustomize\n%v", namespace, quick[:4], whole[:4])
+		}
+	}
+}
+
+func TestAPlaceholderBundleIsLeftOutOfACRD(t *testing.T) {
+	for bundle, kept := range map[string]bool{"Cg==": false, "LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0t": true} {
+		crd, err := kube.Decode([]byte(`{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+			"spec": {"conversion": {"webhook": {"clientConfig": {"caBundle": "` + bundle + `"}}}}}`))
+		if normal, _ := Normalize(crd); err != nil || normal.Has("spec.conversion.webhook.clientConfig.caBundle") != kept {
+			t.Errorf("%s gave %v (%v)", bundle, normal, err)
 		}
 	}
 }

@@ -1,0 +1,42 @@
+package install
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/internal/sops"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+func (o Options) hasArg(name string) bool {
+	return slices.ContainsFunc(o.Args, func(arg string) bool { return strings.HasPrefix(arg, name) })
+}
+
+// warnOfDecryption lists the SOPS setups that Flux serves, and Penstock will not as it is being installed.
+func (p *preflight) warnOfDecryption(k validation.Object, out io.Writer) {
+	if !k.Has("spec.decryption") {
+		return
+	}
+	warn := func(cause any) { _, _ = fmt.Fprintf(out, "warning: %s may stop syncing: %v\n", k.Ref(), cause) }
+	name := k.String("spec.decryption.secretRef.name")
+	if name == "" {
+		if !p.hasArg("--sops-controller-credentials") {
+			warn("spec.decryption names no Secret; name one, or for a cloud KMS add --arg=--sops-controller-credentials and give Penstock's account the identity")
+		}
+		return
+	}
+	secret, _ := p.client.Get(p.ctx, kube.NewRef("v1", "Secret", k.Namespace(), name)) // a missing one stops Flux too
+	data := map[string][]byte{}
+	for key, value := range secret.SecretData() {
+		data[key] = value.Bytes
+	}
+	if _, err := sops.NewKeyring(data, sops.Options{}); err != nil {
+		warn(err)
+	}
+	if data["sops.vault-token"] != nil && !p.hasArg("--sops-vault-address") {
+		warn("it decrypts with Vault; add --arg=--sops-vault-address=URL")
+	}
+}

@@ -1,0 +1,55 @@
+package worker
+
+import (
+	"fmt"
+	"os"
+	"time"
+)
+
+// privateMemory gives what a process holds beside the program's own pages, or zero where /proc does not say.
+func privateMemory(pid int) int64 {
+	statm, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
+	var size, resident, shared int64
+	_, _ = fmt.Sscan(string(statm), &size, &resident, &shared)
+	return (resident - shared) * int64(os.Getpagesize())
+}
+
+// police holds the busy workers to the memory limit together, by ending the largest.
+// Each also holds itself to it, but a few at once would take the whole container down.
+func (p *Pool) police(proc *process) (done func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.busy[proc] = struct{}{}; !p.policing {
+		p.policing = true
+		go func() {
+			for <-time.After(50 * time.Millisecond); p.enforce(); {
+				<-time.After(50 * time.Millisecond)
+			}
+		}()
+	}
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.busy, proc)
+	}
+}
+
+// enforce reports whether any worker is still busy.
+func (p *Pool) enforce() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var largest *process
+	var most, total int64
+	for proc := range p.busy {
+		used := privateMemory(proc.cmd.Process.Pid)
+		if total += used; used > most {
+			largest, most = proc, used
+		}
+	}
+	if total > p.limits.Memory {
+		largest.overBudget.Store(true)
+		largest.kill()
+	}
+	p.policing = len(p.busy) > 0
+	return p.policing
+}
