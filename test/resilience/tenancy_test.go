@@ -23,6 +23,10 @@ func account(ns, name, resources string) string {
 func TestEveryRequestForATenantIsImpersonated(t *testing.T) {
 	s := newSite(t, rig.Files{"a.yaml": rig.ConfigMap("a", "${V}"), "b.yaml": rig.Deployment("b", "b:1")},
 		"--default-service-account", "tenant", "--no-cross-namespace-refs", "--no-remote-bases")
+	// Admission reads as the controller, so it moves to a replica that is not behind the proxy.
+	s.replica.WebhookAddr = rig.FreeAddress(t)
+	s.restart()
+	s.Run(t, "--mode", "gate")
 	s.Apply(t, s.ns, account(s.ns, "tenant", "configmaps, secrets, deployments")+account(s.ns, "weak", "configmaps")+rig.Secret("vars", map[string]string{"V": "one"}))
 	const spec = "wait: true, postBuild: {substituteFrom: [{kind: Secret, name: vars}]}"
 	k := s.kustomization("app", "", spec)
