@@ -132,7 +132,9 @@ func (r *Repository) build(ctx context.Context, owner *Object, t *tree, request 
 			o.Object = o.Unowned()
 		} else if owner.Placeholders && bytes.Contains(rendered.JSON, []byte("${")) { // its patches may have brought some
 			o.Placeholders = true
-			o.Undefined = slices.DeleteFunc(o.Undefined, func(name string) bool { return strings.Contains(fmt.Sprint(request.Spec.Patches), "${"+name+"}") })
+			if o.Ref() != owner.Ref() { // one that applies itself has nobody above it to report them
+				o.Undefined = slices.DeleteFunc(o.Undefined, func(name string) bool { return strings.Contains(fmt.Sprint(request.Spec.Patches), "${"+name+"}") })
+			}
 		}
 		u.Objects = append(u.Objects, o)
 	}
