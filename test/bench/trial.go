@@ -173,6 +173,7 @@ func (t *trial) measure(row string, work func()) {
 	stop()
 	background.Wait()
 	after := usageOf(t.processes, true)
+	t.Logf("  %s: %.2f s", row, took.Seconds())
 	t.results.add(row, result{t.engine, took, int(requests), after.cpu - before.cpu, max(peak, after.memory)})
 }
 
