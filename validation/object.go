@@ -1,55 +1,6 @@
 package validation
 
-import (
-	"bytes"
-	"encoding/base64"
-	"strings"
-)
-
-// The API groups that rules know about.
-const (
-	SourceGroup    = "source.toolkit.fluxcd.io"
-	KustomizeGroup = "kustomize.toolkit.fluxcd.io"
-	HelmGroup      = "helm.toolkit.fluxcd.io"
-)
-
-// Kind is a type of object, in any API version.
-type Kind struct{ Group, Name string }
-
-// The kinds that rules judge or consult.
-var (
-	GitRepository    = Kind{SourceGroup, "GitRepository"}
-	OCIRepository    = Kind{SourceGroup, "OCIRepository"}
-	HelmRepository   = Kind{SourceGroup, "HelmRepository"}
-	HelmChart        = Kind{SourceGroup, "HelmChart"}
-	Bucket           = Kind{SourceGroup, "Bucket"}
-	ExternalArtifact = Kind{SourceGroup, "ExternalArtifact"}
-	Kustomization    = Kind{KustomizeGroup, "Kustomization"}
-	HelmRelease      = Kind{HelmGroup, "HelmRelease"}
-	Secret           = Kind{"", "Secret"}
-	ConfigMap        = Kind{"", "ConfigMap"}
-	Namespace        = Kind{"", "Namespace"}
-	Policy           = Kind{"penstock.dev", "GatePolicy"}
-)
-
-// FluxKinds lists the seven Flux kinds that the gate judges.
-func FluxKinds() []Kind {
-	return []Kind{GitRepository, OCIRepository, HelmRepository, HelmChart, Bucket, Kustomization, HelmRelease}
-}
-
-// Ref names one object.
-type Ref struct {
-	Kind            Kind
-	Namespace, Name string
-}
-
-// String gives Kind/namespace/name, or Kind/name without a namespace.
-func (r Ref) String() string {
-	if r.Namespace == "" {
-		return r.Kind.Name + "/" + r.Name
-	}
-	return r.Kind.Name + "/" + r.Namespace + "/" + r.Name
-}
+import "strings"
 
 // Object is a Kubernetes object, or a part of one, as decoded JSON. Rules read
 // this form and not Flux's Go types, because they must also judge beta API
@@ -139,45 +90,4 @@ func (o Object) value(path string) any {
 		o, _ = o[key].(map[string]any)
 		path = rest
 	}
-}
-
-// SecretValue is one entry of a Secret.
-type SecretValue struct {
-	// Field is the entry's path, under data or stringData.
-	Field string
-	Bytes []byte
-	// Opaque says why Bytes is unknown, such as SOPS encryption. It is empty for a readable value.
-	Opaque string
-}
-
-// Empty reports whether the entry is known to be absent or blank.
-func (v SecretValue) Empty() bool { return v.Opaque == "" && len(v.Bytes) == 0 }
-
-// SecretData gives a Secret's entries, with stringData laid over data as the API server does.
-func (o Object) SecretData() map[string]SecretValue {
-	entries := map[string]SecretValue{}
-	for _, section := range []string{"data", "stringData"} {
-		for key, raw := range o.Map(section) {
-			text, isText := raw.(string)
-			entry := SecretValue{Field: section + "." + key, Bytes: []byte(text)}
-			switch {
-			case raw != nil && !isText:
-				entry.Opaque = "it is not a string"
-			case strings.HasPrefix(text, "ENC["):
-				entry.Opaque = "it is encrypted with SOPS"
-			case section == "data":
-				var err error
-				if entry.Bytes, err = base64.StdEncoding.DecodeString(text); err != nil {
-					entry.Opaque = "it is not base64"
-				} else if bytes.Contains(entry.Bytes, []byte("ENC[AES256_GCM,")) { // from a generator's encrypted file
-					entry.Opaque = "it is encrypted with SOPS"
-				}
-			}
-			if entry.Opaque != "" {
-				entry.Bytes = nil
-			}
-			entries[key] = entry
-		}
-	}
-	return entries
 }

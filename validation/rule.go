@@ -3,11 +3,7 @@
 // reconcilers and the offline check all reach the same verdict.
 package validation
 
-import (
-	"errors"
-	"strings"
-	"time"
-)
+import "strings"
 
 // Action is what a rule's faults lead to.
 type Action string
@@ -43,14 +39,6 @@ type Rule struct {
 	Check func(*Subject)
 }
 
-// Index groups the objects of a kind by a key, so that a rule finds its few
-// neighbours without reading them all. Views tell indexes apart by address.
-type Index struct {
-	Kind Kind
-	// Key gives "" for an object that is in no group.
-	Key func(Object) string
-}
-
 // Render is what rendering a repository showed of one object.
 type Render struct {
 	// By is the Kustomization or HelmRelease that applies the object. It is nil for an entry point's own objects.
@@ -69,139 +57,14 @@ type Render struct {
 	Faults []Finding
 }
 
-// ErrNotFound is a View's answer for an object that is known not to exist.
-var ErrNotFound = errors.New("not found")
-
-// UnknownError is a View's answer for something that lies outside it.
-type UnknownError struct{ Reason string }
-
-func (e *UnknownError) Error() string { return e.Reason }
-
-// View gives read-only access to the neighbours of an object. Callers must not
-// change what it returns.
-type View interface {
-	// Get gives one object, ErrNotFound, an *UnknownError, or the error of a failed read.
-	Get(Ref) (Object, error)
-	// List gives the objects of a kind in a namespace, or in all for "".
-	List(kind Kind, namespace string) ([]Object, error)
-	// Find gives the objects that have a key in an index.
-	Find(index *Index, key string) ([]Object, error)
-	// Visible reports whether whoever reads the findings may learn of an object.
-	Visible(Ref) bool
-}
-
-// Subject is what a rule sees of the object under judgement, and where it reports.
-type Subject struct {
-	Object Object
-	// Old is the stored object that this one replaces, or nil.
-	Old Object
-	// Defaulted is set when the API server has filled in the CRD's defaults.
-	Defaulted bool
-	// Together is set when every object of the view is being judged, so a fault
-	// that two objects share needs reporting on only one.
-	Together bool
-	// Complete is set when nothing is still to come, so a missing neighbour stays missing.
-	Complete bool
-	// ErrorsOnly is set when nobody reads warnings, so they are not worth a read.
-	ErrorsOnly bool
-	// Render is nil unless the object comes from a rendered repository.
-	Render *Render
-	// Policy is the policy in force. It is never nil.
-	Policy *GatePolicy
-	Now    time.Time
-
-	rule         *Rule
-	view         View
-	placeholders bool
-	consulted    bool
-	faults       []fault
-	unchecked    []Unchecked
-}
-
-type fault struct {
-	Finding
-	// dependent is set when the rule had consulted another object before it reported.
-	dependent bool
-}
-
-// Fault reports a violation, which gets the rule's action. The message must be
-// the same for the same fault, since that is how an update's older faults are told.
-func (s *Subject) Fault(field, message, fix string) { s.report(Error, field, message, fix) }
-
-// Warn reports a doubt, which never denies.
-func (s *Subject) Warn(field, message, fix string) { s.report(Warning, field, message, fix) }
-
-func (s *Subject) report(severity Severity, field, message, fix string) {
-	if !s.Known(field) {
-		return
+// UnmarshalJSON takes false for Off, which is what kubectl makes of an unquoted off.
+// Any other value that is no string is kept as written, for policy-invalid to name.
+func (a *Action) UnmarshalJSON(data []byte) error {
+	if *a = Action(strings.Trim(string(data), `"`)); string(data) == "false" {
+		*a = Off
 	}
-	s.faults = append(s.faults, fault{Finding{s.rule.ID, severity, s.Object.Ref(), field, message, fix}, s.consulted})
+	return nil
 }
 
-// Unchecked reports that the rule could not reach a verdict.
-func (s *Subject) Unchecked(reason string) {
-	s.unchecked = append(s.unchecked, Unchecked{Rule: s.rule.ID, Object: s.Object.Ref(), Reason: reason})
-}
-
-// Known reports whether a field has its final value, and records it as unchecked if not.
-func (s *Subject) Known(field string) bool {
-	if s.Unresolved(s.Object.String(field)) {
-		s.Unchecked(field + " holds a variable whose value is not known here")
-		return false
-	}
-	return true
-}
-
-// Unresolved reports whether text holds a variable that is still to be substituted.
-func (s *Subject) Unresolved(text string) bool {
-	return s.placeholders && strings.Contains(text, "${")
-}
-
-// Get reads a neighbour. With a nil object, missing says that it is known not to
-// exist; otherwise the rule has been recorded as unchecked.
-func (s *Subject) Get(ref Ref) (object Object, missing bool) {
-	s.consulted = true
-	object, err := s.view.Get(ref)
-	if errors.Is(err, ErrNotFound) {
-		return nil, true
-	}
-	s.noteError(err)
-	return object, false
-}
-
-// List reads neighbours. If it cannot, the rule is recorded as unchecked.
-func (s *Subject) List(kind Kind, namespace string) []Object {
-	s.consulted = true
-	objects, err := s.view.List(kind, namespace)
-	s.noteError(err)
-	return objects
-}
-
-// Find reads the neighbours that have a key. If it cannot, the rule is recorded as unchecked.
-func (s *Subject) Find(index *Index, key string) []Object {
-	s.consulted = true
-	objects, err := s.view.Find(index, key)
-	s.noteError(err)
-	return objects
-}
-
-// Visible reports whether a message may tell of an object.
-func (s *Subject) Visible(ref Ref) bool {
-	return ref.Namespace == s.Object.Namespace() || s.view.Visible(ref)
-}
-
-// Mention names a neighbour in a message, unless its reader may not learn of it.
-func (s *Subject) Mention(ref Ref) string {
-	if s.Visible(ref) {
-		return ref.String()
-	}
-	return "a " + ref.Kind.Name + " in another namespace"
-}
-
-func (s *Subject) noteError(err error) {
-	if err == nil {
-		return
-	}
-	var unknown *UnknownError
-	s.unchecked = append(s.unchecked, Unchecked{s.rule.ID, s.Object.Ref(), err.Error(), !errors.As(err, &unknown)})
-}
+// Valid reports whether this is one of the three actions.
+func (a Action) Valid() bool { return a == Deny || a == Warn || a == Off }

@@ -5,9 +5,6 @@ package apply
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/penstock-dev/penstock/internal/kube"
@@ -17,38 +14,6 @@ import (
 
 // Manager is the field manager. It is Flux's, so that either can take over from the other.
 const Manager = "kustomize-controller"
-
-// Action is what became of an object.
-type Action string
-
-// The actions, named as in Flux's events.
-const (
-	Created    Action = "created"
-	Configured Action = "configured"
-	Unchanged  Action = "unchanged"
-	Skipped    Action = "skipped"
-	Deleted    Action = "deleted"
-)
-
-// Change is one object's outcome.
-type Change struct {
-	kube.Ref
-
-	Action Action
-	// Live is the object as this run's write returned it, or nil.
-	Live *kube.Response
-}
-
-// Summary lists the changes that altered the cluster, one to a line.
-func Summary(changes []Change) string {
-	var lines []string
-	for _, c := range changes {
-		if c.Action == Created || c.Action == Configured || c.Action == Deleted {
-			lines = append(lines, fmt.Sprintf("%s %s", c.Ref, c.Action))
-		}
-	}
-	return strings.Join(lines, "\n")
-}
 
 // Set is one run's work.
 type Set struct {
@@ -73,27 +38,6 @@ type Set struct {
 	started time.Time
 }
 
-// item is one object on its way through a run.
-type item struct {
-	Change
-
-	desired render.Object
-	// body is what is sent: the desired form, less what spec.ignore leaves to others.
-	body  kube.Manifest
-	watch *kube.Watch
-	// probe is the result of a dry run that passed.
-	probe *probe
-	// record is set once the object is known to be as intended.
-	record *record
-	// refusal is why the gate does not let it through.
-	refusal error
-	// needs is what must be written before it can be dry-run.
-	needs       []*item
-	definedKind string
-}
-
-func (i *item) pending() bool { return i.Action == "" }
-
 // Apply gates every changed object and, if none is refused, writes them. It gives
 // what it did even when it fails. A refusal is a *Refused.
 func (s *Set) Apply(ctx context.Context) ([]Change, error) {
@@ -113,24 +57,4 @@ func (s *Set) Apply(ctx context.Context) ([]Change, error) {
 		changes[i] = it.Change
 	}
 	return changes, err
-}
-
-func filter(items []*item, keep func(*item) bool) []*item {
-	return slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return !keep(it) })
-}
-
-// Refused is a set that the gate did not let through.
-type Refused struct {
-	// Reasons has a line for each refusal.
-	Reasons []string
-	// Wrote is what had to go in first.
-	Wrote []kube.Ref
-}
-
-func (r *Refused) Error() string {
-	wrote := "nothing was written"
-	if len(r.Wrote) > 0 {
-		wrote = fmt.Sprintf("nothing was written but %v, which had to go in first", r.Wrote)
-	}
-	return fmt.Sprintf("the gate refused this revision, and %s:\n%s", wrote, strings.Join(r.Reasons, "\n"))
 }

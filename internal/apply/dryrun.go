@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -122,11 +121,4 @@ func (s *Set) reconsider(ctx context.Context, it *item, p *probe, refusal error)
 // onlyHeldByItself recognises a Service whose address or port the live one has.
 func onlyHeldByItself(err error) bool {
 	return apierrors.IsInvalid(err) && !IsDenial(err) && strings.Contains(err.Error(), "already allocated")
-}
-
-var immutable = regexp.MustCompile(`(?i)immutable|may not change|cannot change roleRef|updates to statefulset spec|may not be changed|updates to \w+ are forbidden`)
-
-// IsImmutable recognises the refusal to change a field. It never takes a denial for one, whatever its code and words.
-func IsImmutable(err error) bool {
-	return apierrors.IsInvalid(err) && !IsDenial(err) && immutable.MatchString(err.Error())
 }

@@ -3,18 +3,12 @@ package apply
 import (
 	"context"
 	"errors"
-	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/penstock-dev/penstock/internal/kube"
-	"github.com/penstock-dev/penstock/internal/redact"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -24,8 +18,7 @@ var errTwice = errors.New("the render holds it twice; remove one")
 const settleTime = 5 * time.Second
 
 func isPolicy(it *item) bool {
-	return it.Kind == kube.Kind{Group: "penstock.dev", Name: "GatePolicy"} ||
-		it.Kind.Group == admissionGroup && strings.Contains(it.Kind.Name, "AdmissionPolicy")
+	return it.Kind == validation.Policy || it.Kind.Group == admissionGroup && strings.Contains(it.Kind.Name, "AdmissionPolicy")
 }
 
 // gate judges and dry-runs every pending item. Two kinds of write go first:
@@ -63,10 +56,6 @@ func (s *Set) gate(ctx context.Context, items []*item) error {
 		}
 	}
 }
-
-func (i *item) passed() bool  { return i.pending() && i.probe != nil && i.refusal == nil }
-func (i *item) refused() bool { return i.refusal != nil && len(i.needs) == 0 }
-func (i *item) written() bool { return i.Action == Created || i.Action == Configured }
 
 // examineUntilSettled looks again, for a short while, at refusals that a write just before may be about to lift.
 func (s *Set) examineUntilSettled(ctx context.Context, all, batch []*item, policyChanged bool) error {
@@ -112,89 +101,4 @@ func (s *Set) examine(ctx context.Context, all, batch []*item) error {
 		}
 	}
 	return err
-}
-
-// ruleRefusal is the faults that Penstock's own rules found.
-type ruleRefusal validation.Findings
-
-func (r ruleRefusal) Error() string { return validation.Findings(r).String() }
-
-var deniedByPolicy = regexp.MustCompile(`admission webhook ".*" denied the request|AdmissionPolicy '.*denied request|violates PodSecurity`)
-
-// IsDenial tells a refusal by a rule, policy or webhook from the server's own errors.
-func IsDenial(err error) bool {
-	return errors.As(err, new(ruleRefusal)) || err != nil && deniedByPolicy.MatchString(err.Error())
-}
-
-// provides reports whether writing one item may lift the other's refusal.
-func provides(provider, refused *item) bool {
-	switch provider.Kind {
-	case kube.Namespace:
-		return provider.Name == refused.Namespace && (apierrors.IsNotFound(refused.refusal) || apierrors.IsForbidden(refused.refusal))
-	case kube.CRD:
-		// A changed schema can be what the object needs, too.
-		return strings.HasSuffix(provider.Name, "."+refused.Kind.Group) && provider.defines() == refused.Kind.Name
-	}
-	switch {
-	case provider.Namespace != "" && provider.Namespace != refused.Namespace:
-		return false
-	case provider.Kind.Group == rbacGroup && refused.Kind.Group == rbacGroup:
-		role := refused.desired.Object().Map("roleRef")
-		return role.String("kind") == provider.Kind.Name && role.String("name") == provider.Name
-	case provider.Kind.Name == "StorageClass": // a claim grows only if its class allows it
-		return refused.Kind == kube.Kind{Name: "PersistentVolumeClaim"} && strings.Contains(refused.refusal.Error(), "storageclass")
-	}
-	// A bare Pod is refused until its service account and classes exist.
-	return refused.Kind == kube.Kind{Name: "Pod"} && strings.Contains(refused.refusal.Error(), provider.Name)
-}
-
-// defines gives the kind of a CRD, which is too large to decode for each of its objects.
-func (i *item) defines() string {
-	if i.definedKind == "" {
-		i.definedKind = i.desired.Object().String("spec.names.kind")
-	}
-	return i.definedKind
-}
-
-// verdict lists every refusal. An item that merely waits for a refused one is left out.
-func (s *Set) verdict(items []*item) error {
-	refused := &Refused{}
-	anyRefused := slices.ContainsFunc(items, (*item).refused)
-	for _, it := range items {
-		if it.written() {
-			refused.Wrote = append(refused.Wrote, it.Ref)
-		}
-		if it.refused() || it.refusal != nil && !anyRefused {
-			for line := range strings.SplitSeq(s.explain(it, it.refusal), "\n") {
-				refused.Reasons = append(refused.Reasons, fmt.Sprintf("%s: %s", it.Ref, line))
-			}
-		}
-	}
-	if len(refused.Reasons) == 0 {
-		return nil
-	}
-	return refused
-}
-
-// explain gives an object's error with a fix where one is known, and with no secret value.
-func (s *Set) explain(it *item, err error) string {
-	message, sensitive := err.Error(), s.Sensitive
-	switch {
-	case meta.IsNoMatchError(err):
-		message += "; install its CRD first, with dependsOn, or correct apiVersion"
-	case IsImmutable(err):
-		message += "; to recreate the object, annotate it kustomize.toolkit.fluxcd.io/force: enabled"
-	}
-	if it.Kind == validation.Secret {
-		secret := it.desired.Object()
-		for _, section := range []string{"data", "stringData"} {
-			for _, value := range secret.Map(section) {
-				sensitive = append(slices.Clip(sensitive), fmt.Sprint(value))
-			}
-		}
-		for _, value := range secret.SecretData() {
-			sensitive = append(sensitive, string(value.Bytes))
-		}
-	}
-	return redact.Text(message, sensitive)
 }

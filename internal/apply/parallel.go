@@ -7,8 +7,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/penstock-dev/penstock/internal/kube"
 )
 
 // inFlight is how many requests one run has under way.
@@ -71,26 +69,3 @@ func Each[T fmt.Stringer](ctx context.Context, items []T, do func(T)) error {
 	}
 	return slow
 }
-
-// stage orders writes: what others need comes first, and webhooks, which can
-// block the writes of their own backend, come last. Pruning goes the other way.
-func stage(kind kube.Kind) int {
-	switch {
-	case kind == kube.CRD, kind == kube.Namespace:
-		return 0
-	case kind.Group == rbacGroup && strings.HasSuffix(kind.Name, "Role"), strings.HasSuffix(kind.Name, "Class"),
-		kind == kube.Kind{Name: "ServiceAccount"}: // a token Secret is deleted if its account is missing
-		return 1
-	case kind.Group == rbacGroup, kind.Group == "" && slices.Contains([]string{"Secret", "ConfigMap", "ResourceQuota", "LimitRange"}, kind.Name):
-		return 2
-	case kind.Group == admissionGroup && strings.HasSuffix(kind.Name, "WebhookConfiguration"):
-		return lastStage
-	}
-	return 3
-}
-
-const (
-	lastStage      = 4
-	rbacGroup      = "rbac.authorization.k8s.io"
-	admissionGroup = "admissionregistration.k8s.io"
-)

@@ -15,13 +15,6 @@ import (
 	"github.com/penstock-dev/penstock/internal/kube"
 )
 
-const (
-	// Held is the action of an object that Prune leaves for another owner to adopt.
-	Held Action = "held"
-	// Terminating is the action of an object whose deletion was under way already.
-	Terminating Action = "terminating"
-)
-
 // isOurs recognises Flux's CRDs and Penstock's. Deleting one would delete every
 // object of its kind, and with them the whole cluster's workloads.
 func isOurs(id kube.ID) bool {

@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -18,32 +16,6 @@ import (
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/validation"
 )
-
-// Object is a pointer to one of Flux's types.
-type Object interface {
-	metav1.Object
-	meta.ObjectWithConditions
-	meta.ObjectWithConditionsSetter
-}
-
-// Kind describes a reconciler. M is what it remembers of an object between runs;
-// it starts as the zero value, and is lost with the process or the lease.
-type Kind[T Object, M any] struct {
-	Kind kube.Kind
-	// Manager is the Flux controller whose name goes on writes and events.
-	Manager string
-	New     func() T
-	// Reconcile does one run. See Failure, Blocked and Waiting for its errors.
-	Reconcile func(context.Context, *Run[T], *M) error
-	// Finalize cleans up. The finalizer goes when it returns nil.
-	Finalize func(context.Context, *Run[T], *M) error
-	// FailureReason is the reason for errors that have none.
-	FailureReason string
-	// Interruptible cancels a run when the spec changes, the object is deleted, or the term drains.
-	Interruptible bool
-	// Static, if set, tells the objects that have nothing to reconcile. They get no status.
-	Static func(T) bool
-}
 
 const (
 	defaultConcurrency = 16
@@ -54,11 +26,6 @@ const (
 
 // errSuperseded is the cause of cancelling a run that newer intent has overtaken.
 var errSuperseded = errors.New("superseded by a newer change")
-
-// New gives the controller of a kind.
-func New[T Object, M any](env *Env, kind Kind[T, M]) Controller {
-	return &controller[T, M]{env: env, kind: kind, mirror: env.Judge.Mirrors[kind.Kind]}
-}
 
 type controller[T Object, M any] struct {
 	env    *Env
@@ -170,11 +137,6 @@ func (c *controller[T, M]) observe(id kube.ID, before, after validation.Object) 
 }
 
 func (c *controller[T, M]) mine(o validation.Object) bool { return o != nil && c.env.InShard(o) }
-
-// InShard reports whether this process's reconcilers are responsible for an object.
-func (e *Env) InShard(o validation.Object) bool {
-	return e.Selector == nil || e.Selector.Matches(labels.Set(kube.Unstructured(o).GetLabels()))
-}
 
 // entry needs c.mu.
 func (c *controller[T, M]) entry(id kube.ID) *entry[M] {

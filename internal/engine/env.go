@@ -15,6 +15,7 @@ import (
 	"github.com/penstock-dev/penstock/internal/sops"
 	"github.com/penstock-dev/penstock/internal/source"
 	"github.com/penstock-dev/penstock/internal/worker"
+	"github.com/penstock-dev/penstock/validation"
 )
 
 // Options are the flags that reconcilers obey.
@@ -59,3 +60,8 @@ type Controller interface {
 
 // statusTimeout bounds a status write, which must not share a deadline that the run used up.
 const statusTimeout = 30 * time.Second
+
+// InShard reports whether this process's reconcilers are responsible for an object.
+func (e *Env) InShard(o validation.Object) bool {
+	return e.Selector == nil || e.Selector.Matches(labels.Set(kube.Unstructured(o).GetLabels()))
+}

@@ -1,12 +1,10 @@
 package engine
 
 import (
-	"fmt"
+	"context"
 	"strings"
 	"sync"
 	"time"
-
-	"context"
 
 	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/go-logr/logr"
@@ -54,11 +52,6 @@ type Scope struct {
 	written  []byte
 }
 
-type phaseTime struct {
-	name string
-	took time.Duration
-}
-
 func logger() logr.Logger { return log.Log }
 
 // Log gives a logger with Flux's keys for the object.
@@ -83,35 +76,6 @@ func (s *Scope) AgainIn(d time.Duration) {
 	if s.again == 0 || d < s.again {
 		s.again = max(d, time.Millisecond)
 	}
-}
-
-// Phase ends the current phase and starts the named one.
-func (s *Scope) Phase(name string) {
-	now := time.Now()
-	if s.phase != "" {
-		s.phases = append(s.phases, phaseTime{s.phase, now.Sub(s.phaseStart)})
-	}
-	s.phase, s.phaseStart = name, now
-}
-
-// CurrentPhase names the phase under way.
-func (s *Scope) CurrentPhase() string { return s.phase }
-
-// Phases gives the time of each phase so far, as in "render=12ms apply=1.2s".
-func (s *Scope) Phases() string {
-	s.Phase(s.phase)
-	var order []string
-	totals := map[string]time.Duration{}
-	for _, p := range s.phases {
-		if _, seen := totals[p.name]; !seen {
-			order = append(order, p.name)
-		}
-		totals[p.name] += p.took
-	}
-	for i, name := range order {
-		order[i] = fmt.Sprintf("%s=%s", name, totals[name].Round(time.Millisecond))
-	}
-	return strings.Join(order, " ")
 }
 
 // aspectWake is the aspect on which each object listens to itself.
@@ -139,4 +103,9 @@ func (s *Scope) Follow(ctx context.Context, cluster *kube.Cluster, ref kube.Ref)
 		return nil
 	}
 	return watch
+}
+
+func (s *Scope) duration(field string) time.Duration {
+	d, _ := time.ParseDuration(s.Raw.String(field))
+	return d
 }

@@ -7,18 +7,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"regexp"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/fluxcd/pkg/apis/meta"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/penstock-dev/penstock/internal/engine"
 	"github.com/penstock-dev/penstock/internal/kube"
-	"github.com/penstock-dev/penstock/internal/report"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -125,28 +121,4 @@ func Watch(ctx context.Context, cluster *kube.Cluster, namespace string, shown [
 			}
 		}
 	}
-}
-
-var longHash = regexp.MustCompile(`(sha(1|256):[0-9a-f]{8})[0-9a-f]+`)
-
-// brief fits text on one line of a table.
-func brief(text string) string {
-	const width = 100
-	text = report.Printable(longHash.ReplaceAllString(strings.Join(strings.Fields(text), " "), "$1"))
-	if runes := []rune(text); len(runes) > width {
-		return string(runes[:width-1]) + "…"
-	}
-	return text
-}
-
-// WriteTable prints rows.
-func WriteTable(out io.Writer, rows []Row, header bool) error {
-	table := tabwriter.NewWriter(out, 12, 0, 2, ' ', 0)
-	if header {
-		_, _ = fmt.Fprintln(table, "NAMESPACE\tNAME\tSTATE\tREVISION\tMESSAGE")
-	}
-	for _, r := range rows {
-		_, _ = fmt.Fprintf(table, "%s\t%s/%s\t%s\t%s\t%s\n", r.Namespace, r.Kind, r.Name, r.State, brief(r.Revision), brief(r.Message))
-	}
-	return table.Flush()
 }

@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/penstock-dev/penstock/internal/judge"
 	"github.com/penstock-dev/penstock/internal/kube"
-	"github.com/penstock-dev/penstock/internal/report"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -129,90 +126,4 @@ func timing(o validation.Object) string {
 		text += ": " + phases
 	}
 	return text
-}
-
-var stepsByReason = map[string]string{
-	"AuthenticationFailed": "correct the credentials in its Secret",
-	"BuildFailed":          "reproduce it in the repository with penstock check, and commit a fix",
-	"ArtifactFailed":       "correct spec.path or spec.sourceRef",
-	"ReconciliationFailed": "mend each object that the message names, and commit",
-	"PruneHeld":            "restore the manifests, or confirm with the annotation that the message gives",
-	"GitOperationFailed":   "check spec.url and spec.ref, and that the host can be reached from the cluster",
-	"InstallFailed":        "correct the values or the chart; it is retried when either changes",
-	"UpgradeFailed":        "correct the values or the chart; it is retried when either changes",
-}
-
-func (w *walker) nextStep(o validation.Object, row Row) string {
-	switch row.State {
-	case Ready:
-		return ""
-	case Suspended:
-		return fmt.Sprintf(`resume it: kubectl -n %s patch %s %s --type=merge -p '{"spec":{"suspend":false}}'`, o.Namespace(), strings.ToLower(row.Kind), o.Name())
-	default:
-	}
-	// The rules often know the true cause where Flux's message misleads.
-	rules := &judge.Judge{}
-	faults := rules.Evaluate(validation.Request{Object: o, View: rules.View(w.ctx, w.client), Defaulted: true}).With(validation.Error)
-	switch {
-	case len(faults) > 0:
-		return faults.String()
-	case row.State == Pending:
-		return "check that a controller is running and leads, and that its --watch-label-selector covers this object"
-	case row.State == Progressing:
-		return "wait, or follow it with penstock status --watch"
-	}
-	return cmp.Or(stepsByReason[row.Reason], fmt.Sprintf("act on the message; for more, run: kubectl -n %s events --for %s/%s", o.Namespace(), row.Kind, o.Name()))
-}
-
-// WriteChain prints a chain, its root cause and the next step.
-func WriteChain(out io.Writer, chain []Link) error {
-	var text strings.Builder
-	indented := func(indent, lines string) {
-		for line := range strings.Lines(lines) {
-			text.WriteString(indent + report.Printable(strings.TrimSuffix(line, "\n")) + "\n")
-		}
-	}
-	for depth, link := range chain {
-		indent, heading := strings.Repeat("   ", depth), fmt.Sprintf("%s: %s", link.ID, link.State)
-		if depth > 0 {
-			heading = "└─ " + link.Role + " " + heading
-		}
-		indented(indent[min(3, len(indent)):], heading)
-		indented(indent+"  ", link.Message)
-		indented(indent+"  ", link.Timing)
-	}
-	if root := chain[len(chain)-1]; !sound(chain) {
-		indented("", fmt.Sprintf("\nRoot cause: %s\nNext step: %s", root.ID, root.Next))
-	}
-	_, err := io.WriteString(out, text.String())
-	return err
-}
-
-// Find resolves KIND/NAME or KIND/NAMESPACE/NAME. With no namespace, the name must be unique in the cluster.
-func Find(ctx context.Context, client kube.Client, target, namespace string) (kube.ID, error) {
-	parts := strings.Split(target, "/")
-	short := map[string]string{"ks": "kustomization", "hr": "helmrelease", "gitrepo": "gitrepository", "ocirepo": "ocirepository", "helmrepo": "helmrepository", "hc": "helmchart"}
-	kindName := strings.ToLower(cmp.Or(short[parts[0]], parts[0]))
-	at := slices.IndexFunc(validation.FluxKinds(), func(kind kube.Kind) bool {
-		name := strings.ToLower(kind.Name)
-		return kindName == name || kindName == name+"s" || kindName == strings.TrimSuffix(name, "y")+"ies"
-	})
-	if at < 0 || len(parts) < 2 || len(parts) > 3 {
-		return kube.ID{}, fmt.Errorf("%q does not name a Flux object; write KIND/NAME, as in kustomization/apps or hr/podinfo", target)
-	}
-	if len(parts) == 3 {
-		namespace = parts[1]
-	}
-	kind, name := validation.FluxKinds()[at], parts[len(parts)-1]
-	objects, err := client.List(ctx, kind, namespace, "")
-	if err != nil {
-		return kube.ID{}, fmt.Errorf("listing every %s: %w", kind.Name, err)
-	}
-	switch objects = slices.DeleteFunc(objects, func(o validation.Object) bool { return o.Name() != name }); len(objects) {
-	case 0:
-		return kube.ID{}, fmt.Errorf("there is no %s named %q; penstock status lists them", kind.Name, name)
-	case 1:
-		return objects[0].Ref(), nil
-	}
-	return kube.ID{}, fmt.Errorf("%s and %s have that name; choose with --namespace", objects[0].Ref(), objects[1].Ref())
 }

@@ -3,17 +3,11 @@ package install
 import (
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/sops"
 	"github.com/penstock-dev/penstock/validation"
 )
-
-func (o Options) hasArg(name string) bool {
-	return slices.ContainsFunc(o.Args, func(arg string) bool { return strings.HasPrefix(arg, name) })
-}
 
 // warnOfDecryption lists the SOPS setups that Flux serves, and Penstock will not as it is being installed.
 func (p *preflight) warnOfDecryption(k validation.Object, out io.Writer) {

@@ -133,3 +133,7 @@ func Export(objects []validation.Object) ([]byte, error) {
 	}
 	return bytes.Join(documents, []byte("---\n")), nil
 }
+
+func (o Options) hasArg(name string) bool {
+	return slices.ContainsFunc(o.Args, func(arg string) bool { return strings.HasPrefix(arg, name) })
+}

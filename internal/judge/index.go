@@ -2,7 +2,6 @@ package judge
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/penstock-dev/penstock/internal/kube"
@@ -70,13 +69,4 @@ func (i *index) find(key string) []validation.Object {
 		}
 	}
 	return objects
-}
-
-// Find implements validation.View.
-func (v *View) Find(of *validation.Index, key string) ([]validation.Object, error) {
-	if mirror := v.mirrors[of.Kind]; mirror != nil {
-		return v.judge.index(of, mirror).find(key), nil
-	}
-	objects, err := v.List(of.Kind, "")
-	return slices.DeleteFunc(slices.Clone(objects), func(o validation.Object) bool { return of.Key(o) != key }), err
 }

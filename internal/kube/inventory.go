@@ -9,13 +9,11 @@ import (
 // InventoryID gives Flux's name for an object: NAMESPACE_NAME_GROUP_KIND.
 func InventoryID(id ID) string {
 	name := id.Name
-	if id.Kind.Group == rbacGroup {
+	if id.Kind.Group == RBACGroup {
 		name = strings.ReplaceAll(name, ":", "__")
 	}
 	return strings.Join([]string{id.Namespace, name, id.Kind.Group, id.Kind.Name}, "_")
 }
-
-const rbacGroup = "rbac.authorization.k8s.io"
 
 // ParseInventoryID is the inverse of InventoryID. A role's name may hold underscores of its own.
 func ParseInventoryID(text string) (id ID, ok bool) {
@@ -25,7 +23,7 @@ func ParseInventoryID(text string) (id ID, ok bool) {
 		return ID{}, false
 	}
 	id = ID{Kind: Kind{Group: parts[last-1], Name: parts[last]}, Namespace: parts[0], Name: strings.Join(parts[1:last-1], "_")}
-	if id.Kind.Group == rbacGroup {
+	if id.Kind.Group == RBACGroup {
 		id.Name = strings.ReplaceAll(id.Name, "__", ":")
 	}
 	return id, true

@@ -3,75 +3,19 @@
 package server
 
 import (
-	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"log/slog"
-	"net"
-	"net/http"
-	"net/http/pprof"
-	"os"
-	"path/filepath"
-	"sync/atomic"
-	"time"
 
-	"github.com/go-logr/logr"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"golang.org/x/sync/errgroup"
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/penstock-dev/penstock/certs"
 	"github.com/penstock-dev/penstock/config"
-	"github.com/penstock-dev/penstock/internal/artifact"
-	"github.com/penstock-dev/penstock/internal/engine"
 	"github.com/penstock-dev/penstock/internal/judge"
 	"github.com/penstock-dev/penstock/internal/kube"
-	"github.com/penstock-dev/penstock/internal/source"
-	"github.com/penstock-dev/penstock/internal/worker"
-	"github.com/penstock-dev/penstock/webhooks"
 )
-
-// Options are the flags of `penstock run`.
-type Options struct {
-	engine.Options
-
-	Mode config.Mode
-
-	WebhookAddr, HealthAddr, MetricsAddr, StorageAddr string
-	// StorageAdvAddr is the host, and maybe port, in artifact URLs.
-	StorageAdvAddr string
-	StoragePath    string
-	EventsAddr     string
-	// CertDir holds a mounted tls.crt and tls.key. Without it, Penstock keeps its own CA.
-	CertDir     string
-	SetManagers []string
-	Pprof       bool
-
-	PerHost            int
-	Artifacts          artifact.Limits
-	Workers            worker.Limits
-	InsecureKubeconfig bool
-	DrainTimeout       time.Duration
-}
-
-// DefaultOptions gives the flags' defaults.
-func DefaultOptions() Options {
-	return Options{
-		Options: engine.Options{Namespace: config.Namespace, Concurrency: 16},
-		Mode:    config.Full, WebhookAddr: ":9443", HealthAddr: ":9440", MetricsAddr: ":8080", StorageAddr: ":9090",
-		StoragePath: filepath.Join(os.TempDir(), "penstock"), SetManagers: []string{"kustomize-controller", "helm-controller", "flux-operator"},
-		PerHost: source.DefaultPerHost, Artifacts: artifact.DefaultLimits(), DrainTimeout: 20 * time.Second,
-		Workers: worker.Limits{Memory: worker.DefaultMemory, Timeout: worker.DefaultTimeout},
-	}
-}
 
 // server is one replica.
 type server struct {
@@ -136,99 +80,4 @@ func (s *server) start(life, stop context.Context, cluster *rest.Config) (run fu
 		}
 		return nil
 	}, nil
-}
-
-func (s *server) startWebhook(life, stop context.Context) error {
-	getCertificate, err := s.certificate(life)
-	if err != nil {
-		return err
-	}
-	var failsOpen atomic.Bool
-	kube.WatchOne(life, s.core.AdmissionregistrationV1().RESTClient(), "validatingwebhookconfigurations", "", config.Name,
-		func(c *admissionv1.ValidatingWebhookConfiguration) {
-			failsOpen.Store(c != nil && len(c.Webhooks) > 0 && *c.Webhooks[0].FailurePolicy == admissionv1.Ignore)
-		})
-	gate := &webhooks.Gate{Judge: s.judge, Client: s.cluster.Client(), SetManagers: s.SetManagers, FailsOpen: failsOpen.Load}
-	// HTTP/2 is off, as in Kubernetes' own webhook servers, against its stream-reset floods.
-	secure := &tls.Config{GetCertificate: getCertificate, MinVersion: tls.VersionTLS12, NextProtos: []string{"http/1.1"}}
-	if _, err := s.serve(life, "--webhook-addr", s.WebhookAddr, secure, gate.Handler()); err != nil {
-		return err
-	}
-
-	// The probes read only memory, so neither load, leadership nor a proxy can fail them.
-	probes := http.NewServeMux()
-	probes.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
-	probes.HandleFunc("/readyz", func(w http.ResponseWriter, _ *http.Request) {
-		_, err := getCertificate(nil)
-		if err == nil && !s.judge.Synced() {
-			err = errors.New("the Flux objects have not been listed yet")
-		}
-		if err = cmp.Or(err, stop.Err()); err != nil {
-			http.Error(w, err.Error(), http.StatusServiceUnavailable)
-			return
-		}
-		_, _ = fmt.Fprintln(w, "ok")
-	})
-	_, err = s.serve(life, "--health-addr", s.HealthAddr, nil, probes)
-	return err
-}
-
-func (s *server) certificate(life context.Context) (func(*tls.ClientHelloInfo) (*tls.Certificate, error), error) {
-	if s.CertDir == "" {
-		keeper := certs.NewKeeper(s.core, s.Namespace, config.Name)
-		s.tasks.Go(func() error { keeper.Run(life); return nil })
-		return keeper.GetCertificate, nil
-	}
-	mounted, err := certwatcher.New(filepath.Join(s.CertDir, "tls.crt"), filepath.Join(s.CertDir, "tls.key"))
-	if err != nil {
-		return nil, fmt.Errorf("--cert-dir must hold tls.crt and tls.key: %w", err)
-	}
-	s.tasks.Go(func() error { return mounted.Start(life) })
-	return mounted.GetCertificate, nil
-}
-
-func (s *server) startMetrics(life context.Context) error {
-	if s.MetricsAddr == "0" {
-		return nil
-	}
-	metrics.Registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	mux := http.NewServeMux()
-	mux.Handle("/metrics", promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{}))
-	if s.Pprof {
-		mux.HandleFunc("/debug/pprof/", pprof.Index)
-		mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
-	}
-	_, err := s.serve(life, "--metrics-addr", s.MetricsAddr, nil, mux)
-	return err
-}
-
-// serve listens at once, so that a taken port is an error at the start, and drains when life ends.
-func (s *server) serve(life context.Context, flag, address string, secure *tls.Config, handler http.Handler) (net.Addr, error) {
-	listener, err := new(net.ListenConfig).Listen(life, "tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("%w; choose another %s", err, flag)
-	}
-	if secure != nil {
-		listener = tls.NewListener(listener, secure)
-	}
-	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
-		ErrorLog: slog.NewLogLogger(logr.ToSlogHandler(log.Log), slog.LevelInfo),
-	}
-	s.tasks.Go(func() error {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			return fmt.Errorf("serving %s: %w", flag, err)
-		}
-		return nil
-	})
-	s.tasks.Go(func() error {
-		<-life.Done()
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(life), 10*time.Second)
-		defer cancel()
-		if server.Shutdown(ctx) != nil {
-			return server.Close()
-		}
-		return nil
-	})
-	return listener.Addr(), nil
 }

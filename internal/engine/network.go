@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/fluxcd/pkg/apis/meta"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -13,6 +14,36 @@ import (
 	"github.com/penstock-dev/penstock/internal/source"
 	"github.com/penstock-dev/penstock/validation"
 )
+
+// Outbound gives the way to any remote on this object's behalf, with no credentials.
+func (s *Scope) Outbound() source.Network { return source.Network{Allow: s.Judge.AllowHosts(s.ID)} }
+
+// Network gives the way to a source's remote: TLS from the data of one Secret,
+// and the proxy that another names.
+func (s *Scope) Network(ctx context.Context, tlsData map[string][]byte, proxyRef *meta.LocalObjectReference) (source.Network, error) {
+	network := s.Outbound()
+	var err error
+	if network.TLS, err = source.TLSFromSecret(tlsData); err != nil {
+		return network, &source.AuthError{Err: err}
+	}
+	data, err := s.Secret(ctx, proxyRef)
+	if err == nil && data != nil {
+		network.Proxy, err = source.ProxyFromSecret(data)
+	}
+	if err != nil {
+		return network, &source.AuthError{Err: fmt.Errorf("spec.proxySecretRef: %w", err)}
+	}
+	return network, nil
+}
+
+// NetworkFrom is Network, with the TLS settings read from a Secret.
+func (s *Scope) NetworkFrom(ctx context.Context, certRef, proxyRef *meta.LocalObjectReference) (source.Network, error) {
+	certificates, err := s.Secret(ctx, certRef)
+	if err != nil {
+		return source.Network{}, &source.AuthError{Err: fmt.Errorf("spec.certSecretRef: %w", err)}
+	}
+	return s.Network(ctx, certificates, proxyRef)
+}
 
 // ChartRepository gives the way to a HelmRepository of the run's own namespace.
 func (s *Scope) ChartRepository(ctx context.Context, spec sourcev1.HelmRepositorySpec) (r chartrepo.Repository, err error) {
@@ -39,11 +70,4 @@ func (s *Scope) ChartRepository(ctx context.Context, spec sourcev1.HelmRepositor
 	}
 	r.Network, err = s.Network(ctx, r.Certificates, nil)
 	return r, err
-}
-
-// HasCurrentArtifact reports whether a source's artifact was made for its present spec.
-// A later failure to fetch does not change that.
-func HasCurrentArtifact(o validation.Object) bool {
-	stored := Condition(o, sourcev1.ArtifactInStorageCondition)
-	return o.Has("status.artifact") && stored != nil && stored["observedGeneration"] == o.Map("metadata")["generation"]
 }

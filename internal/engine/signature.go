@@ -14,15 +14,6 @@ import (
 	"github.com/penstock-dev/penstock/internal/source/oci"
 )
 
-// NetworkFrom is Network, with the TLS settings read from a Secret.
-func (s *Scope) NetworkFrom(ctx context.Context, certRef, proxyRef *meta.LocalObjectReference) (source.Network, error) {
-	certificates, err := s.Secret(ctx, certRef)
-	if err != nil {
-		return source.Network{}, &source.AuthError{Err: fmt.Errorf("spec.certSecretRef: %w", err)}
-	}
-	return s.Network(ctx, certificates, proxyRef)
-}
-
 // Verified is what a source's last signature check covered. A source keeps it in its memory.
 type Verified [sha256.Size]byte
 

@@ -1,0 +1,41 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/penstock-dev/penstock/internal/kube"
+)
+
+// Object is a pointer to one of Flux's types.
+type Object interface {
+	metav1.Object
+	meta.ObjectWithConditions
+	meta.ObjectWithConditionsSetter
+}
+
+// Kind describes a reconciler. M is what it remembers of an object between runs;
+// it starts as the zero value, and is lost with the process or the lease.
+type Kind[T Object, M any] struct {
+	Kind kube.Kind
+	// Manager is the Flux controller whose name goes on writes and events.
+	Manager string
+	New     func() T
+	// Reconcile does one run. See Failure, Blocked and Waiting for its errors.
+	Reconcile func(context.Context, *Run[T], *M) error
+	// Finalize cleans up. The finalizer goes when it returns nil.
+	Finalize func(context.Context, *Run[T], *M) error
+	// FailureReason is the reason for errors that have none.
+	FailureReason string
+	// Interruptible cancels a run when the spec changes, the object is deleted, or the term drains.
+	Interruptible bool
+	// Static, if set, tells the objects that have nothing to reconcile. They get no status.
+	Static func(T) bool
+}
+
+// New gives the controller of a kind.
+func New[T Object, M any](env *Env, kind Kind[T, M]) Controller {
+	return &controller[T, M]{env: env, kind: kind, mirror: env.Judge.Mirrors[kind.Kind]}
+}

@@ -1,0 +1,46 @@
+package kube
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// Manifest is an object's desired form: the very bytes that are gated and applied.
+type Manifest struct {
+	Ref
+	JSON []byte
+	Sum  [sha256.Size]byte
+}
+
+// NewManifest encodes an object.
+func NewManifest(o validation.Object) (Manifest, error) {
+	data, err := json.Marshal(o)
+	if err != nil {
+		return Manifest{}, fmt.Errorf("encoding %s: %w", o.Ref(), err)
+	}
+	return Manifest{RefOf(o), data, sha256.Sum256(data)}, nil
+}
+
+// Object decodes the manifest afresh.
+func (m Manifest) Object() validation.Object {
+	o, _ := Decode(m.JSON) // NewManifest encoded it
+	return o
+}
+
+// Decode reads a JSON object, with whole numbers as int64.
+func Decode(data []byte) (validation.Object, error) {
+	var o map[string]any
+	err := utiljson.Unmarshal(data, &o)
+	return o, err
+}
+
+// Unstructured wraps an object for Kubernetes' libraries, without copying it.
+func Unstructured(o validation.Object) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: o}
+}

@@ -1,0 +1,69 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// Get reads an object from the server.
+func (c Client) Get(ctx context.Context, ref Ref) (validation.Object, error) {
+	if ref.Name == "" {
+		return nil, fmt.Errorf("a reference to a %s has no name", ref.Kind.Name)
+	}
+	data, err := c.GetRaw(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(data)
+}
+
+// GetMetadata reads only an object's metadata.
+func (c Client) GetMetadata(ctx context.Context, ref Ref) (*Response, error) {
+	return c.respond(ctx, http.MethodGet, ref, func(r *rest.Request) { r.SetHeader("Accept", acceptMetadata) })
+}
+
+// List reads the objects of a kind in a namespace, or in all for "", that match a label selector.
+func (c Client) List(ctx context.Context, kind Kind, namespace, selector string) ([]validation.Object, error) {
+	data, _, err := c.do(ctx, http.MethodGet, Ref{ID: ID{Kind: kind, Namespace: namespace}}, func(r *rest.Request) {
+		if selector != "" {
+			r.Param("labelSelector", selector)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	list, err := Decode(data)
+	items := list.Maps("items")
+	for _, item := range items { // lists of built-in kinds leave these out
+		item["apiVersion"], item["kind"] = list["apiVersion"], kind.Name
+	}
+	return items, err
+}
+
+// ListMetadata reads the metadata of the objects in a namespace that match a label selector.
+func (c Client) ListMetadata(ctx context.Context, collection Ref, selector string) ([]metav1.PartialObjectMetadata, error) {
+	data, _, err := c.do(ctx, http.MethodGet, collection, func(r *rest.Request) {
+		r.Param("labelSelector", selector).SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1")
+	})
+	if err != nil {
+		return nil, err
+	}
+	var list metav1.PartialObjectMetadataList
+	if err := json.Unmarshal(data, &list); err != nil {
+		return nil, fmt.Errorf("decoding a list of %s: %w", collection.Kind.Name, err)
+	}
+	return list.Items, nil
+}
+
+// GetRaw reads an object, or its whole collection if ref has no name, as JSON.
+func (c Client) GetRaw(ctx context.Context, ref Ref) ([]byte, error) {
+	data, _, err := c.do(ctx, http.MethodGet, ref, func(*rest.Request) {})
+	return data, err
+}

@@ -1,0 +1,28 @@
+package leader
+
+import (
+	"errors"
+	"net/http"
+)
+
+// ErrNotLeading is a write that was stopped before it left the process.
+var ErrNotLeading = errors.New("this replica does not hold the lease")
+
+// Fence wraps a transport so that only reads pass without a fresh lease. It is
+// checked on each request, so a process that wakes from a pause writes nothing.
+func (e *Election) Fence(next http.RoundTripper) http.RoundTripper { return fence{e, next} }
+
+type fence struct {
+	election *Election
+	next     http.RoundTripper
+}
+
+func (f fence) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.Method != http.MethodGet && !f.election.valid() {
+		if request.Body != nil {
+			_ = request.Body.Close()
+		}
+		return nil, ErrNotLeading
+	}
+	return f.next.RoundTrip(request)
+}
