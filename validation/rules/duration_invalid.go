@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/penstock-dev/penstock/validation"
 )
@@ -53,22 +52,4 @@ func checkDurations(s *validation.Subject) {
 			s.Fault(field, "a timeout of zero ends every fetch before it starts", "remove spec.timeout to get 60s, or set a longer one")
 		}
 	}
-}
-
-// duration reads a duration field, if it is set and valid.
-func duration(o validation.Object, field string) (time.Duration, bool) {
-	d, err := time.ParseDuration(o.String(field))
-	return d, err == nil
-}
-
-// short prints a duration without its zero tail: 2m, not 2m0s.
-func short(d time.Duration) string {
-	text := d.String()
-	if strings.HasSuffix(text, "m0s") {
-		text = strings.TrimSuffix(text, "0s")
-	}
-	if strings.HasSuffix(text, "h0m") {
-		text = strings.TrimSuffix(text, "0m")
-	}
-	return text
 }

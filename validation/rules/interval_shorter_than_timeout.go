@@ -96,7 +96,3 @@ func hasDefaultTimeout(o validation.Object) bool {
 	}
 	return false
 }
-
-func isOCIHelmRepository(o validation.Object) bool {
-	return o.Kind() == validation.HelmRepository && o.String("spec.type") == "oci"
-}

@@ -31,15 +31,6 @@ var (
 	ociTag     = regexp.MustCompile(`^[\w.+-]{1,128}(@sha256:[0-9a-f]{64})?$`)
 )
 
-// selectorsOf gives the selectors that a source sets, the winner first.
-func selectorsOf(o validation.Object) []string {
-	order := []string{"commit", "name", "tag", "semver", "branch"}
-	if o.Kind() == validation.OCIRepository {
-		order = []string{"digest", "semver", "tag"}
-	}
-	return slices.DeleteFunc(order, func(name string) bool { return !o.Has("spec.ref."+name) || o.Map("spec.ref")[name] == "" })
-}
-
 func checkRef(s *validation.Subject) {
 	o := s.Object
 	if slices.Contains(chartUsers, o.Kind()) {
@@ -96,12 +87,4 @@ func checkRange(s *validation.Subject, field string) {
 	if _, err := semver.NewConstraint(value); err != nil && value != "" && !isExactVersion(value) {
 		s.Fault(field, fmt.Sprintf("%q is not a version or a range", value), `write a version such as 1.2.3, a range such as 1.x, or "*" for the newest`)
 	}
-}
-
-// isExactVersion tells 1.2.3 from 1.2, which is a range.
-func isExactVersion(text string) bool {
-	text = strings.TrimSpace(strings.TrimPrefix(text, "="))
-	_, err := semver.NewVersion(text)
-	core, _, _ := strings.Cut(text, "-")
-	return err == nil && strings.Count(core, ".") >= 2
 }

@@ -115,11 +115,3 @@ func checkDataReferences(s *validation.Subject) {
 		}
 	}
 }
-
-// dataKind gives the kind that an entry names if it is Secret or ConfigMap, and else zero.
-func dataKind(entry validation.Object) validation.Kind {
-	if kind := (validation.Kind{Name: entry.String("kind")}); kind == validation.Secret || kind == validation.ConfigMap {
-		return kind
-	}
-	return validation.Kind{}
-}

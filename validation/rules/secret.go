@@ -1,13 +1,10 @@
 package rules
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
-	"net/url"
 	"slices"
 
-	"github.com/penstock-dev/penstock/internal/giturl"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -40,15 +37,6 @@ func dataAt(s *validation.Subject, kind validation.Kind, field, name string) *se
 	return &secret{s, field, object, validation.Object{"stringData": object["data"]}.SecretData()}
 }
 
-// resolved is Subject.Known for a value inside a list.
-func resolved(s *validation.Subject, field string, values ...string) bool {
-	if slices.ContainsFunc(values, s.Unresolved) {
-		s.Unchecked(field + " holds a variable whose value is not known here")
-		return false
-	}
-	return true
-}
-
 // has reports whether any of the keys has a value, readable or not.
 func (c *secret) has(keys ...string) bool {
 	return slices.ContainsFunc(keys, func(key string) bool { return !c.data[key].Empty() })
@@ -74,19 +62,7 @@ func (c *secret) String() string { return fmt.Sprintf("%s %q", c.object.Kind().N
 func (c *secret) fault(cause, fix string) {
 	c.subject.Fault(c.field, fmt.Sprintf("in %s, %s", c, cause), fix)
 }
+
 func (c *secret) warn(cause, fix string) {
 	c.subject.Warn(c.field, fmt.Sprintf("in %s, %s", c, cause), fix)
-}
-
-// httpURL gives the subject's URL if it is a valid http:// or https:// one.
-func httpURL(s *validation.Subject) *url.URL {
-	if !s.Known("spec.url") {
-		return nil
-	}
-	u, _ := giturl.ParseAs(s.Object.String("spec.url"), "https", "http")
-	return u
-}
-
-func isGeneric(o validation.Object) bool {
-	return cmp.Or(o.String("spec.provider"), "generic") == "generic"
 }

@@ -16,15 +16,10 @@ var sshKinds = []validation.Kind{validation.GitRepository, validation.Secret}
 // sshCredential is a Secret as the ssh-* rules see it, from the source that uses
 // it or by itself.
 type sshCredential struct {
-	subject *validation.Subject
-	name    string
-	data    map[string]validation.SecretValue
+	*secret
+
 	// users are the ssh:// sources that name the Secret.
 	users []validation.Object
-}
-
-func usesSSH(source validation.Object) bool {
-	return strings.HasPrefix(source.String("spec.url"), "ssh://")
 }
 
 // sshCredentialOf gives the credential to judge, or nil if there is none.
@@ -32,15 +27,15 @@ func sshCredentialOf(s *validation.Subject) *sshCredential {
 	if s.Object.Kind() == validation.Secret {
 		return secretAsCredential(s)
 	}
-	secret, _ := sshSecretOf(s)
-	if secret == nil {
+	stored, _ := sshSecretOf(s)
+	if stored == nil {
 		return nil
 	}
-	return &sshCredential{s, secret.Name(), secret.SecretData(), []validation.Object{s.Object}}
+	return &sshCredential{&secret{s, "spec.secretRef.name", stored, stored.SecretData()}, []validation.Object{s.Object}}
 }
 
 // sshSecretOf reads the Secret of an ssh:// source.
-func sshSecretOf(s *validation.Subject) (secret validation.Object, missing bool) {
+func sshSecretOf(s *validation.Subject) (stored validation.Object, missing bool) {
 	name := s.Object.String("spec.secretRef.name")
 	if !usesSSH(s.Object) || name == "" || !s.Known("spec.secretRef.name") {
 		return nil, false
@@ -49,43 +44,36 @@ func sshSecretOf(s *validation.Subject) (secret validation.Object, missing bool)
 }
 
 func secretAsCredential(s *validation.Subject) *sshCredential {
-	c := &sshCredential{subject: s, name: s.Object.Name(), data: s.Object.SecretData()}
-	if !c.holdsSSHKeys() && !(&sshCredential{data: s.Old.SecretData()}).holdsSSHKeys() {
+	c := &sshCredential{secret: &secret{subject: s, object: s.Object, data: s.Object.SecretData()}}
+	if !holdsSSHKeys(c.data) && !holdsSSHKeys(s.Old.SecretData()) {
 		return nil
 	}
 	for _, source := range s.List(validation.GitRepository, s.Object.Namespace()) {
-		if usesSSH(source) && source.Namespace() == s.Object.Namespace() && source.String("spec.secretRef.name") == c.name {
+		if usesSSH(source) && source.Namespace() == s.Object.Namespace() && source.String("spec.secretRef.name") == s.Object.Name() {
 			c.users = append(c.users, source)
 		}
 	}
 	// Other programs have Secrets with an "identity" too.
-	looksLikeSSH := c.has("known_hosts") || strings.Contains(string(c.data["identity"].Bytes), "PRIVATE KEY")
+	looksLikeSSH := c.lists("known_hosts") || strings.Contains(string(c.data["identity"].Bytes), "PRIVATE KEY")
 	if len(c.users) == 0 && !looksLikeSSH || len(c.users) > 0 && s.Together {
 		return nil
 	}
 	return c
 }
 
-func (c *sshCredential) has(key string) bool {
+// lists reports whether the Secret has a key, even an empty one.
+func (c *sshCredential) lists(key string) bool {
 	_, ok := c.data[key]
 	return ok
 }
 
-func (c *sshCredential) holdsSSHKeys() bool { return c.has("identity") || c.has("known_hosts") }
+func holdsSSHKeys(data map[string]validation.SecretValue) bool {
+	_, identity := data["identity"]
+	_, knownHosts := data["known_hosts"]
+	return identity || knownHosts
+}
 
 func (c *sshCredential) judgingSecret() bool { return c.subject.Object.Kind() == validation.Secret }
-
-// value gives an entry, unless its content cannot be known.
-func (c *sshCredential) value(key string) (content []byte, known bool) {
-	entry := c.data[key]
-	if entry.Opaque == "" && c.subject.Unresolved(string(entry.Bytes)) {
-		entry.Opaque = "it holds a variable"
-	}
-	if entry.Opaque != "" {
-		c.subject.Unchecked(fmt.Sprintf("%s in Secret %q cannot be read: %s", key, c.name, entry.Opaque))
-	}
-	return entry.Bytes, entry.Opaque == ""
-}
 
 // broken reports a credential that works for no source. It only warns on a
 // Secret that no source uses.
@@ -104,7 +92,7 @@ func (c *sshCredential) report(key string, err error, deny bool) {
 	if !errors.As(err, &fault) {
 		return
 	}
-	field, message := "spec.secretRef.name", fmt.Sprintf("in Secret %q, %s", c.name, fault.Cause)
+	field, message := c.field, fmt.Sprintf("in %s, %s", c, fault.Cause)
 	if c.judgingSecret() {
 		if field, message = c.data[key].Field, fault.Cause; field == "" {
 			field = "data." + key

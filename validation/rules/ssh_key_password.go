@@ -37,7 +37,7 @@ func checkSSHPassword(s *validation.Subject) {
 	}
 	err := key.CheckPassword(password)
 	if fault := new(sshcred.Fault); err != nil && !errors.As(err, &fault) {
-		s.Unchecked(fmt.Sprintf("in Secret %q, %v", c.name, err))
+		s.Unchecked(fmt.Sprintf("in %s, %v", c, err))
 	}
 	c.broken("password", err)
 }

@@ -24,7 +24,7 @@ func init() {
 func checkKnownHosts(s *validation.Subject) {
 	c := sshCredentialOf(s)
 	// A Secret for HTTPS is one fault, and ssh-secret-required has it.
-	if c == nil || !c.has("identity") && (c.judgingSecret() || c.has("username") || c.has("bearerToken")) {
+	if c == nil || !c.lists("identity") && (c.judgingSecret() || c.lists("username") || c.lists("bearerToken")) {
 		return
 	}
 	content, known := c.value("known_hosts")

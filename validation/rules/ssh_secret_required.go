@@ -39,9 +39,9 @@ func checkSSHSecret(s *validation.Subject) {
 		return
 	}
 	fault := &sshcred.Fault{Cause: "identity is missing or empty, and an ssh:// URL needs it", Fix: "store the private key as identity: " + create}
-	forHTTP := c.has("username") || c.has("bearerToken")
+	forHTTP := c.lists("username") || c.lists("bearerToken")
 	for _, near := range []string{"ssh-privatekey", "id_rsa", "id_ed25519", "id_ecdsa", "privateKey", "sshPrivateKey"} {
-		if c.has(near) {
+		if c.lists(near) {
 			fault.Fix, forHTTP = "rename the entry "+near+" to identity", false
 		}
 	}
@@ -50,7 +50,7 @@ func checkSSHSecret(s *validation.Subject) {
 		fault.Fix = "use an https:// URL, or " + fault.Fix
 	}
 	// A Secret that turns into another kind of credential is not broken: its source is next.
-	if forHTTP || !c.holdsSSHKeys() {
+	if forHTTP || !holdsSSHKeys(c.data) {
 		c.mismatched("identity", fault)
 	} else {
 		c.broken("identity", fault)
