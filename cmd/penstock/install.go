@@ -8,6 +8,7 @@ import (
 
 	"github.com/penstock-dev/penstock/config"
 	"github.com/penstock-dev/penstock/internal/install"
+	"github.com/penstock-dev/penstock/internal/mode"
 )
 
 func init() { commands = append(commands, installCommand) }
@@ -18,7 +19,7 @@ func installCommand() *cobra.Command {
 		export  bool
 		timeout time.Duration
 	)
-	o := install.Options{Mode: config.Full}
+	o := install.Options{Mode: mode.Full}
 	cmd := &cobra.Command{
 		Use:   "install",
 		Short: "Install or upgrade Penstock on a cluster",

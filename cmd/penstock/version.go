@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/penstock-dev/penstock/config"
+	"github.com/penstock-dev/penstock/internal/version"
 )
 
 func init() { commands = append(commands, versionCommand) }
@@ -16,7 +16,7 @@ func versionCommand() *cobra.Command {
 		Short: "Print the version",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintln(cmd.OutOrStdout(), "penstock", config.Version())
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), "penstock", version.String())
 			return err
 		},
 	}

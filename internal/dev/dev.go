@@ -14,12 +14,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/penstock-dev/penstock/config"
 	"github.com/penstock-dev/penstock/examples"
 	"github.com/penstock-dev/penstock/internal/controlplane"
 	"github.com/penstock-dev/penstock/internal/githttp"
 	"github.com/penstock-dev/penstock/internal/install"
 	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/internal/mode"
 	"github.com/penstock-dev/penstock/internal/server"
 )
 
@@ -111,7 +111,7 @@ func (s *session) startPenstock(ctx context.Context, plane *controlplane.Plane, 
 		return nil, err
 	}
 	s.client = cluster.Client()
-	if err := install.Install(ctx, s.client, install.Options{Mode: config.Full, WebhookURL: "https://" + options.WebhookAddr}, io.Discard); err != nil {
+	if err := install.Install(ctx, s.client, install.Options{Mode: mode.Full, WebhookURL: "https://" + options.WebhookAddr}, io.Discard); err != nil {
 		return nil, err
 	}
 	running, cancel := context.WithCancel(ctx)

@@ -75,7 +75,7 @@ func build(version string, platform *v1.Platform, out string) ([]byte, error) {
 		path += ".exe"
 	}
 	log.Println("building", path)
-	stamp := "-s -w -X github.com/penstock-dev/penstock/config.version=" + version
+	stamp := "-s -w -X github.com/penstock-dev/penstock/internal/version.release=" + version
 	command := exec.CommandContext(context.Background(), "go", "build", "-trimpath", "-ldflags", stamp, "-o", path, "./cmd/penstock") //nolint:gosec // our own arguments
 	command.Env, command.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+platform.OS, "GOARCH="+platform.Architecture), os.Stderr
 	if err := command.Run(); err != nil {

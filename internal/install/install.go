@@ -8,9 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/penstock-dev/penstock/config"
 	"github.com/penstock-dev/penstock/internal/health"
 	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/internal/mode"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -20,7 +20,7 @@ func Install(ctx context.Context, client kube.Client, o Options, out io.Writer) 
 	if err != nil {
 		return err
 	}
-	if o.Mode == config.Full {
+	if o.Mode == mode.Full {
 		if err := checkTakeover(ctx, client, o, objects, out); err != nil {
 			return err
 		}

@@ -15,12 +15,13 @@ import (
 	"github.com/penstock-dev/penstock/config"
 	"github.com/penstock-dev/penstock/internal/giturl"
 	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/internal/mode"
 	"github.com/penstock-dev/penstock/validation"
 )
 
 // Options are the flags of `penstock install`. Each empty one leaves config/ as it is.
 type Options struct {
-	Mode config.Mode
+	Mode mode.Mode
 	// WebhookURL is where a controller outside the cluster listens. No workload is installed then.
 	WebhookURL    string
 	FailurePolicy string

@@ -10,12 +10,13 @@ import (
 
 	"github.com/penstock-dev/penstock/config"
 	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/internal/mode"
 )
 
 // Uninstall removes Penstock, its webhook first. It leaves the CRDs and the
 // namespace, since deleting either would delete users' objects with it.
 func Uninstall(ctx context.Context, client kube.Client, namespace string, out io.Writer) error {
-	objects, err := Manifests(Options{Mode: config.Full, Namespace: namespace})
+	objects, err := Manifests(Options{Mode: mode.Full, Namespace: namespace})
 	if err != nil {
 		return err
 	}

@@ -5,8 +5,8 @@ import (
 	"net/http"
 )
 
-// ErrNotLeading is a write that was stopped before it left the process.
-var ErrNotLeading = errors.New("this replica does not hold the lease")
+// errNotLeading is a write that was stopped before it left the process.
+var errNotLeading = errors.New("this replica does not hold the lease")
 
 // Fence wraps a transport so that only reads pass without a fresh lease. It is
 // checked on each request, so a process that wakes from a pause writes nothing.
@@ -22,7 +22,7 @@ func (f fence) RoundTrip(request *http.Request) (*http.Response, error) {
 		if request.Body != nil {
 			_ = request.Body.Close()
 		}
-		return nil, ErrNotLeading
+		return nil, errNotLeading
 	}
 	return f.next.RoundTrip(request)
 }

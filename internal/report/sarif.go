@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/penstock-dev/penstock/config"
+	"github.com/penstock-dev/penstock/internal/version"
 	"github.com/penstock-dev/penstock/validation/rules"
 )
 
@@ -52,7 +52,7 @@ func writeSARIF(w io.Writer, r *Report, _ Style) error {
 	return writeJSON(w, sarifObject{
 		"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0",
 		"runs": []sarifObject{{
-			"tool":        sarifObject{"driver": sarifObject{"name": "penstock", "version": config.Version(), "rules": described}},
+			"tool":        sarifObject{"driver": sarifObject{"name": "penstock", "version": version.String(), "rules": described}},
 			"invocations": []sarifObject{{"executionSuccessful": true, "toolExecutionNotifications": notes}},
 			"results":     results,
 		}},

@@ -38,14 +38,18 @@ func (s *server) startWebhook(life, stop context.Context) error {
 		func(c *admissionv1.ValidatingWebhookConfiguration) {
 			failsOpen.Store(c != nil && len(c.Webhooks) > 0 && *c.Webhooks[0].FailurePolicy == admissionv1.Ignore)
 		})
-	gate := &webhooks.Gate{Judge: s.judge, Client: s.cluster.Client(), SetManagers: s.SetManagers, FailsOpen: failsOpen.Load}
+	gate := webhooks.Handler(s.judge, s.cluster.Client(), s.SetManagers, failsOpen.Load)
 	// HTTP/2 is off, as in Kubernetes' own webhook servers, against its stream-reset floods.
 	secure := &tls.Config{GetCertificate: getCertificate, MinVersion: tls.VersionTLS12, NextProtos: []string{"http/1.1"}}
-	if _, err := s.serve(life, "--webhook-addr", s.WebhookAddr, secure, gate.Handler()); err != nil {
+	if _, err := s.serve(life, "--webhook-addr", s.WebhookAddr, secure, gate); err != nil {
 		return err
 	}
+	_, err = s.serve(life, "--health-addr", s.HealthAddr, nil, s.probes(stop, getCertificate))
+	return err
+}
 
-	// The probes read only memory, so neither load, leadership nor a proxy can fail them.
+// probes read only memory, so neither load, leadership nor a proxy can fail them.
+func (s *server) probes(stop context.Context, getCertificate certificateSource) http.Handler {
 	probes := http.NewServeMux()
 	probes.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
 	probes.HandleFunc("/readyz", func(w http.ResponseWriter, _ *http.Request) {
@@ -59,11 +63,12 @@ func (s *server) startWebhook(life, stop context.Context) error {
 		}
 		_, _ = fmt.Fprintln(w, "ok")
 	})
-	_, err = s.serve(life, "--health-addr", s.HealthAddr, nil, probes)
-	return err
+	return probes
 }
 
-func (s *server) certificate(life context.Context) (func(*tls.ClientHelloInfo) (*tls.Certificate, error), error) {
+type certificateSource = func(*tls.ClientHelloInfo) (*tls.Certificate, error)
+
+func (s *server) certificate(life context.Context) (certificateSource, error) {
 	if s.CertDir == "" {
 		keeper := certs.NewKeeper(s.core, s.Namespace, config.Name)
 		s.tasks.Go(func() error { keeper.Run(life); return nil })

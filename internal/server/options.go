@@ -8,6 +8,7 @@ import (
 	"github.com/penstock-dev/penstock/config"
 	"github.com/penstock-dev/penstock/internal/artifact"
 	"github.com/penstock-dev/penstock/internal/engine"
+	"github.com/penstock-dev/penstock/internal/mode"
 	"github.com/penstock-dev/penstock/internal/source"
 	"github.com/penstock-dev/penstock/internal/worker"
 )
@@ -16,7 +17,7 @@ import (
 type Options struct {
 	engine.Options
 
-	Mode config.Mode
+	Mode mode.Mode
 
 	WebhookAddr, HealthAddr, MetricsAddr, StorageAddr string
 	// StorageAdvAddr is the host, and maybe port, in artifact URLs.
@@ -39,7 +40,7 @@ type Options struct {
 func DefaultOptions() Options {
 	return Options{
 		Options: engine.Options{Namespace: config.Namespace, Concurrency: 16},
-		Mode:    config.Full, WebhookAddr: ":9443", HealthAddr: ":9440", MetricsAddr: ":8080", StorageAddr: ":9090",
+		Mode:    mode.Full, WebhookAddr: ":9443", HealthAddr: ":9440", MetricsAddr: ":8080", StorageAddr: ":9090",
 		StoragePath: filepath.Join(os.TempDir(), "penstock"), SetManagers: []string{"kustomize-controller", "helm-controller", "flux-operator"},
 		PerHost: source.DefaultPerHost, Artifacts: artifact.DefaultLimits(), DrainTimeout: 20 * time.Second,
 		Workers: worker.Limits{Memory: worker.DefaultMemory, Timeout: worker.DefaultTimeout},

@@ -12,9 +12,10 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/penstock-dev/penstock/config"
 	"github.com/penstock-dev/penstock/internal/judge"
 	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/internal/mode"
+	"github.com/penstock-dev/penstock/internal/version"
 )
 
 // server is one replica.
@@ -49,12 +50,12 @@ func Run(stop context.Context, cluster *rest.Config, options Options) error {
 // start opens every port, and gives the function that runs until it is time to stop.
 func (s *server) start(life, stop context.Context, cluster *rest.Config) (run func() error, err error) {
 	cluster = rest.CopyConfig(cluster)
-	cluster.QPS, cluster.UserAgent = -1, "penstock/"+config.Version()
+	cluster.QPS, cluster.UserAgent = -1, "penstock/"+version.String()
 	if s.core, err = kubernetes.NewForConfig(cluster); err != nil {
 		return nil, fmt.Errorf("setting up the API client: %w", err)
 	}
 	var full *fullMode
-	if s.Mode == config.Full {
+	if s.Mode == mode.Full {
 		if full, err = s.newFullMode(life); err != nil {
 			return nil, err
 		}
