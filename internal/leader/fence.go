@@ -3,6 +3,7 @@ package leader
 import (
 	"errors"
 	"net/http"
+	"strings"
 )
 
 // errNotLeading is a write that was stopped before it left the process.
@@ -18,7 +19,9 @@ type fence struct {
 }
 
 func (f fence) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.Method != http.MethodGet && !f.election.valid() {
+	// An access review is posted, but only asks. A standby's webhook needs the answer too.
+	reads := request.Method == http.MethodGet || strings.Contains(request.URL.Path, "/apis/authorization.k8s.io/")
+	if !reads && !f.election.valid() {
 		if request.Body != nil {
 			_ = request.Body.Close()
 		}

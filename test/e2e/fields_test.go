@@ -26,11 +26,11 @@ func TestTheSpecIsLaidOverTheKustomization(t *testing.T) {
 		"extra/kustomization.yaml": "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nresources: [c.yaml]",
 		"extra/c.yaml":             rig.ConfigMap("extra", "1"),
 	})
-	s.AwaitReady(t, s.kustomization("app", "/app", `namePrefix: pre-, nameSuffix: -post, images: [{name: web, newTag: "2"}],
+	s.AwaitReady(t, s.Sync("app", "/app", `namePrefix: pre-, nameSuffix: -post, images: [{name: web, newTag: "2"}],
 		components: [../extra, ../absent], ignoreMissingComponents: true, buildMetadata: [originAnnotations],
 		commonMetadata: {labels: {team: a}, annotations: {note: b}},
 		patches: [{target: {kind: Deployment}, patch: '[{"op": "replace", "path": "/spec/replicas", "value": 3}]'}]`))
-	web := s.get("Deployment", "pre-web-post")
+	web := s.Object("Deployment", "pre-web-post")
 	equal(t, "the image", web.Maps("spec.template.spec.containers")[0].String("image"), "mirror/web:2")
 	equal(t, "the replicas", fmt.Sprint(web.Map("spec")["replicas"]), "3")
 	equal(t, "the common metadata", web.String("metadata.labels.team")+web.Annotation("note")+web.String("spec.template.metadata.labels.team"), "ab")
@@ -40,17 +40,17 @@ func TestTheSpecIsLaidOverTheKustomization(t *testing.T) {
 
 func TestPostBuild(t *testing.T) {
 	s := newSite(t, rig.Files{"all.yaml": rig.ConfigMap("a", "${INLINE} ${MAP} ${SECRET} ${UNSET:=default} $${KEPT}") + marked(rig.ConfigMap("raw", "${UNSET}"), "substitute", "disabled")})
-	s.Apply(t, s.ns, "{apiVersion: v1, kind: ConfigMap, metadata: {name: vars}, data: {INLINE: loses, MAP: map, SECRET: loses}}")
-	k := s.kustomization("app", "", `postBuild: {substitute: {INLINE: inline},
+	s.Apply(t, s.NS, "{apiVersion: v1, kind: ConfigMap, metadata: {name: vars}, data: {INLINE: loses, MAP: map, SECRET: loses}}")
+	k := s.Sync("app", "", `postBuild: {substitute: {INLINE: inline},
 		substituteFrom: [{kind: ConfigMap, name: vars}, {kind: Secret, name: vars}, {kind: Secret, name: absent, optional: true}]}`)
-	s.AwaitFailed(t, k, "Secret/"+s.ns+"/vars not found")
-	s.Apply(t, s.ns, rig.Secret("vars", map[string]string{"SECRET": "sec\nret"}))
+	s.AwaitFailed(t, k, "Secret/"+s.NS+"/vars not found")
+	s.Apply(t, s.NS, rig.Secret("vars", map[string]string{"SECRET": "sec\nret"}))
 	s.AwaitReady(t, k)
 	s.expect(map[string]string{"a": "inline map secret default ${KEPT}", "raw": "${UNSET}"})
 
-	s.Patch(t, s.ref("ConfigMap", "vars"), `{"data": {"MAP": "changed"}}`)
-	s.Await(t, s.ref("ConfigMap", "a"), func(o validation.Object) error { return rig.Holds(o.String("data.value"), "changed") })
-	s.push(rig.Files{"b.yaml": rig.ConfigMap("b", "${TYPO}")})
+	s.Patch(t, s.Ref("ConfigMap", "vars"), `{"data": {"MAP": "changed"}}`)
+	s.Await(t, s.Ref("ConfigMap", "a"), func(o validation.Object) error { return rig.Holds(o.String("data.value"), "changed") })
+	s.Push(rig.Files{"b.yaml": rig.ConfigMap("b", "${TYPO}")})
 	s.AwaitFailed(t, k, "BuildFailed", "TYPO", "define the variable")
 }
 
@@ -61,35 +61,35 @@ func TestPerObjectAnnotations(t *testing.T) {
 			marked(strings.Replace(rig.ConfigMap("forced", value), " data:", " immutable: true, data:", 1), "force", "enabled")}
 	}
 	s := newSite(t, files("1"))
-	k := s.kustomization("app", "", "")
+	k := s.Sync("app", "", "")
 	s.AwaitReady(t, k)
-	s.Patch(t, s.ref("ConfigMap", "paused"), `{"metadata": {"annotations": {"kustomize.toolkit.fluxcd.io/reconcile": "disabled"}}}`)
-	s.Patch(t, s.ref("ConfigMap", "merged"), `{"data": {"extra": "hand"}}`)
-	s.AwaitReady(t, k, s.push(files("2")))
+	s.Patch(t, s.Ref("ConfigMap", "paused"), `{"metadata": {"annotations": {"kustomize.toolkit.fluxcd.io/reconcile": "disabled"}}}`)
+	s.Patch(t, s.Ref("ConfigMap", "merged"), `{"data": {"extra": "hand"}}`)
+	s.AwaitReady(t, k, s.Push(files("2")))
 	s.expect(map[string]string{"once": "1", "never": "", "merged": "2", "kept": "2", "paused": "1", "forced": "2"})
-	equal(t, "a hand edit under Merge", s.get("ConfigMap", "merged").String("data.extra"), "hand")
+	equal(t, "a hand edit under Merge", s.Object("ConfigMap", "merged").String("data.extra"), "hand")
 
-	s.AwaitReady(t, k, s.push(rig.Files{"all.yaml": rig.ConfigMap("other", "1")}))
+	s.AwaitReady(t, k, s.Push(rig.Files{"all.yaml": rig.ConfigMap("other", "1")}))
 	s.expect(map[string]string{"once": "", "merged": "", "kept": "2", "paused": "1"})
 }
 
 func TestIgnoredFieldsAreLeftToOthers(t *testing.T) {
 	s := newSite(t, rig.Files{"all.yaml": rig.Deployment("scaled", "web:1") + rig.Deployment("applied", "web:1") + rig.Deployment("plain", "web:1")})
-	k := s.kustomization("app", "", `ignore: [{paths: [/spec/replicas], target: {kind: Deployment, name: "scaled|applied"}}]`)
+	k := s.Sync("app", "", `ignore: [{paths: [/spec/replicas], target: {kind: Deployment, name: "scaled|applied"}}]`)
 	s.AwaitReady(t, k)
-	s.Patch(t, s.ref("Deployment", "scaled"), `{"spec": {"replicas": 5}}`)
-	s.Patch(t, s.ref("Deployment", "plain"), `{"spec": {"replicas": 5}}`)
-	s.Apply(t, s.ns, "{apiVersion: apps/v1, kind: Deployment, metadata: {name: applied}, spec: {replicas: 7}}")
-	s.AwaitReady(t, k, s.push(rig.Files{"all.yaml": rig.Deployment("scaled", "web:2") + rig.Deployment("applied", "web:2") + rig.Deployment("plain", "web:2")}))
+	s.Patch(t, s.Ref("Deployment", "scaled"), `{"spec": {"replicas": 5}}`)
+	s.Patch(t, s.Ref("Deployment", "plain"), `{"spec": {"replicas": 5}}`)
+	s.Apply(t, s.NS, "{apiVersion: apps/v1, kind: Deployment, metadata: {name: applied}, spec: {replicas: 7}}")
+	s.AwaitReady(t, k, s.Push(rig.Files{"all.yaml": rig.Deployment("scaled", "web:2") + rig.Deployment("applied", "web:2") + rig.Deployment("plain", "web:2")}))
 	for name, want := range map[string]string{"scaled": "5 web:2", "applied": "7 web:2", "plain": "1 web:2"} {
-		o := s.get("Deployment", name)
+		o := s.Object("Deployment", name)
 		equal(t, name, fmt.Sprint(o.Map("spec")["replicas"], " ", o.Maps("spec.template.spec.containers")[0].String("image")), want)
 	}
 }
 
 func TestAnUnknownFieldOfABuiltInKindIsDroppedWithAWarning(t *testing.T) {
 	s := newSite(t, rig.Files{"a.yaml": strings.Replace(rig.Deployment("web", "web:1"), "replicas:", "replics:", 1)})
-	k := s.kustomization("app", "", "")
+	k := s.Sync("app", "", "")
 	s.AwaitReady(t, k)
 	rig.Eventually(t, func() error { return rig.Holds(s.Events(t, k), "Warning UnknownField", "spec.replics") })
 }
@@ -110,13 +110,13 @@ func TestRemoteBases(t *testing.T) {
 		"missing/kustomization.yaml": fmt.Sprintf("resources: ['%s/absent.yaml']", files),
 		"escape/kustomization.yaml":  "configMapGenerator: [{name: stolen, files: [../../../../etc/hostname]}]",
 	})
-	k := s.kustomization("good", "good", "")
+	k := s.Sync("good", "good", "")
 	s.AwaitReady(t, k)
 	s.expect(map[string]string{"from-git": "tagged", "from-url": "1"})
-	s.AwaitReady(t, k, s.push(rig.Files{"good/kustomization.yaml": fmt.Sprintf("resources: ['%s//app?ref=v1']", base.URL)}))
+	s.AwaitReady(t, k, s.Push(rig.Files{"good/kustomization.yaml": fmt.Sprintf("resources: ['%s//app?ref=v1']", base.URL)}))
 	equal(t, "the number of fetches", base.Fetches.Load(), 1)
-	s.AwaitFailed(t, s.kustomization("missing", "missing", ""), "remote base", "404")
-	s.AwaitFailed(t, s.kustomization("escape", "escape", ""), "BuildFailed", "/etc/hostname")
+	s.AwaitFailed(t, s.Sync("missing", "missing", ""), "remote base", "404")
+	s.AwaitFailed(t, s.Sync("escape", "escape", ""), "BuildFailed", "/etc/hostname")
 }
 
 func TestDeletionPolicy(t *testing.T) {
@@ -124,19 +124,19 @@ func TestDeletionPolicy(t *testing.T) {
 	for name, c := range map[string]struct{ spec, left string }{
 		"orphan": {"deletionPolicy: Orphan", "1"}, "mirror": {"prune: false", "1"}, "delete": {"prune: false, deletionPolicy: Delete", ""},
 	} {
-		k := s.kustomization(name, "", "namePrefix: "+name+"-, "+c.spec)
+		k := s.Sync(name, "", "namePrefix: "+name+"-, "+c.spec)
 		s.AwaitReady(t, k)
 		s.Delete(t, k)
 		s.AwaitGone(t, k)
 		s.expect(map[string]string{name + "-a": c.left})
 	}
-	k := s.kustomization("patient", "", "deletionPolicy: WaitForTermination")
+	k := s.Sync("patient", "", "deletionPolicy: WaitForTermination")
 	s.AwaitReady(t, k)
-	_, err := s.TryPatch(t, s.ref("ConfigMap", "a"), `{"metadata": {"finalizers": ["example.com/hold"]}}`, kube.Write{Manager: "other"})
+	_, err := s.TryPatch(t, s.Ref("ConfigMap", "a"), `{"metadata": {"finalizers": ["example.com/hold"]}}`, kube.Write{Manager: "other"})
 	rig.Must(t, err)
 	s.Delete(t, k)
-	s.AwaitCondition(t, k, "Unknown", "Waiting for ConfigMap/"+s.ns+"/a")
-	s.Patch(t, s.ref("ConfigMap", "a"), `{"metadata": {"finalizers": null}}`)
+	s.AwaitCondition(t, k, "Unknown", "Waiting for ConfigMap/"+s.NS+"/a")
+	s.Patch(t, s.Ref("ConfigMap", "a"), `{"metadata": {"finalizers": null}}`)
 	s.AwaitGone(t, k)
 }
 
@@ -158,11 +158,11 @@ func TestSlowRemoteBasesHoldNoWorker(t *testing.T) {
 	}
 	s := newSite(t, files)
 	for i := range count {
-		s.kustomization(fmt.Sprint("slow-", i), fmt.Sprint("slow-", i), "")
+		s.Sync(fmt.Sprint("slow-", i), fmt.Sprint("slow-", i), "")
 	}
 	rig.Eventually(t, func() error { return rig.Holds(fmt.Sprint(waiting.Load()), fmt.Sprint(count)) })
-	s.AwaitReady(t, s.kustomization("fine", "fine", ""))
+	s.AwaitReady(t, s.Sync("fine", "fine", ""))
 	close(release)
-	s.AwaitReady(t, s.ref("Kustomization", "slow-0"))
+	s.AwaitReady(t, s.Ref("Kustomization", "slow-0"))
 	s.expect(map[string]string{"slow-0": "late"})
 }

@@ -19,7 +19,7 @@ func (s *site) policy(resource, expression, message string) string {
 ---
 {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: %[1]s}, spec: {
   policyName: %[1]s, validationActions: [Deny], matchResources: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}}}}
-`, s.ns, resource, expression, message)
+`, s.NS, resource, expression, message)
 }
 
 // forbid puts a policy in force. It refuses every PodTemplate too, which shows when it is.
@@ -32,7 +32,7 @@ func (s *site) forbid(t *testing.T, resource, expression, message string) {
 func (s *site) awaitPolicy(t *testing.T) {
 	t.Helper()
 	rig.Eventually(t, func() error {
-		_, err := s.Try(t, s.ns, "{apiVersion: v1, kind: PodTemplate, metadata: {name: probe}, template: {spec: {containers: [{name: a, image: a}]}}}", kube.Write{DryRun: true})
+		_, err := s.Try(t, s.NS, "{apiVersion: v1, kind: PodTemplate, metadata: {name: probe}, template: {spec: {containers: [{name: a, image: a}]}}}", kube.Write{DryRun: true})
 		if err == nil {
 			return errors.New("the policy is not in force yet")
 		}
@@ -43,12 +43,12 @@ func (s *site) awaitPolicy(t *testing.T) {
 func TestARefusedRevisionWritesNothingAndListsEveryRefusal(t *testing.T) {
 	s := newSite(t, rig.Files{"a.yaml": rig.ConfigMap("a", "1"), "old.yaml": rig.ConfigMap("old", "1")})
 	s.forbid(t, "configmaps", "object.data.value != 'bad'", "'bad values are not allowed'")
-	k := s.kustomization("app", "", "")
+	k := s.Sync("app", "", "")
 	good := s.AwaitReady(t, k)
-	s.push(rig.Files{
+	s.Push(rig.Files{
 		"a.yaml": rig.ConfigMap("a", "2"), "old.yaml": "", "new.yaml": rig.ConfigMap("new", "1"),
 		"bad.yaml": rig.ConfigMap("bad-1", "bad") + rig.ConfigMap("bad-2", "bad") + rig.ConfigMap("Bad_Name", "1") +
-			rig.GitRepository("slow", s.repo.URL, "interval: 1m, timeout: 2m") + "---\n{apiVersion: example.com/v1, kind: Unheard, metadata: {name: x}}",
+			rig.GitRepository("slow", s.Repo.URL, "interval: 1m, timeout: 2m") + "---\n{apiVersion: example.com/v1, kind: Unheard, metadata: {name: x}}",
 	})
 	refused := s.AwaitFailed(t, k, "nothing was written", "/bad-1: ", "/bad-2: ", "bad values are not allowed", "/Bad_Name: ",
 		"/slow: spec.timeout", "[interval-shorter-than-timeout]", `no matches for kind "Unheard"`)
@@ -56,31 +56,31 @@ func TestARefusedRevisionWritesNothingAndListsEveryRefusal(t *testing.T) {
 	equal(t, "the applied revision", refused.String("status.lastAppliedRevision"), good.String("status.lastAppliedRevision"))
 	equal(t, "the inventory", inventory(refused), inventory(good))
 
-	s.AwaitReady(t, k, s.push(rig.Files{"bad.yaml": ""}))
+	s.AwaitReady(t, k, s.Push(rig.Files{"bad.yaml": ""}))
 	s.expect(map[string]string{"a": "2", "old": "", "new": "1"})
 }
 
 func TestANewNamespaceIsNotWrittenForARevisionThatIsRefused(t *testing.T) {
 	s := newSite(t, rig.Files{"README": "first"})
-	ns := s.ns + "-new"
-	s.push(rig.Files{"all.yaml": fmt.Sprintf(`{apiVersion: v1, kind: Namespace, metadata: {name: %s}}
+	ns := s.NS + "-new"
+	s.Push(rig.Files{"all.yaml": fmt.Sprintf(`{apiVersion: v1, kind: Namespace, metadata: {name: %s}}
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: fine, namespace: %[1]s}}
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: homeless}}`, ns)})
-	s.AwaitFailed(t, s.Apply(t, s.ns, rig.Kustomization("app", "repo", "", "")), "nothing was written:", "homeless: it has no namespace")
+	s.AwaitFailed(t, s.Apply(t, s.NS, rig.Kustomization("app", "repo", "", "")), "nothing was written:", "homeless: it has no namespace")
 	equal(t, "the namespace's existence", s.Get(t, rig.Ref("Namespace", "", ns)) != nil, false)
 }
 
 func TestACommitCanBringItsOwnExemption(t *testing.T) {
 	s := newSite(t, rig.Files{"README": "first"})
 	inNamespace := func(manifest string) string {
-		return strings.Replace(manifest, "metadata: {", "metadata: {namespace: "+s.ns+", ", 1)
+		return strings.Replace(manifest, "metadata: {", "metadata: {namespace: "+s.NS+", ", 1)
 	}
-	k := s.Apply(t, s.ns, rig.Kustomization("app", "repo", "", ""))
-	s.AwaitReady(t, k, s.push(rig.Files{"policy.yaml": s.policy("configmaps", "object.data.value != 'bad'", "'no'")}))
+	k := s.Apply(t, s.NS, rig.Kustomization("app", "repo", "", ""))
+	s.AwaitReady(t, k, s.Push(rig.Files{"policy.yaml": s.policy("configmaps", "object.data.value != 'bad'", "'no'")}))
 	s.awaitPolicy(t)
-	s.AwaitReady(t, k, s.push(rig.Files{
+	s.AwaitReady(t, k, s.Push(rig.Files{
 		"policy.yaml": s.policy("configmaps", "object.data.value != 'bad' || object.metadata.name == 'exempt'", "'no'"),
 		"a.yaml":      inNamespace(rig.ConfigMap("exempt", "bad")),
 	}))
@@ -93,22 +93,22 @@ func TestForceRecreatesOnlyForAnImmutableFieldAndAfterTheGate(t *testing.T) {
 	}
 	s := newSite(t, rig.Files{"frozen.yaml": frozen("1"), "plain.yaml": rig.ConfigMap("plain", "1")})
 	s.forbid(t, "configmaps", "object.data.value != 'bad'", "'this field is immutable'")
-	k := s.kustomization("app", "", "")
+	k := s.Sync("app", "", "")
 	s.AwaitReady(t, k)
 	uids := func() string {
-		return s.get("ConfigMap", "frozen").String("metadata.uid") + s.get("ConfigMap", "plain").String("metadata.uid")
+		return s.Object("ConfigMap", "frozen").String("metadata.uid") + s.Object("ConfigMap", "plain").String("metadata.uid")
 	}
 	before := uids()
 
-	s.push(rig.Files{"frozen.yaml": frozen("2")})
+	s.Push(rig.Files{"frozen.yaml": frozen("2")})
 	s.AwaitFailed(t, k, "immutable", "kustomize.toolkit.fluxcd.io/force")
-	s.push(rig.Files{"plain.yaml": rig.ConfigMap("plain", "bad")})
-	s.kustomization("app", "", "force: true")
+	s.Push(rig.Files{"plain.yaml": rig.ConfigMap("plain", "bad")})
+	s.Sync("app", "", "force: true")
 	s.AwaitFailed(t, k, "/plain: ", "denied request")
-	s.push(rig.Files{"plain.yaml": rig.ConfigMap("plain", "1"), "frozen.yaml": frozen("bad")})
+	s.Push(rig.Files{"plain.yaml": rig.ConfigMap("plain", "1"), "frozen.yaml": frozen("bad")})
 	s.AwaitFailed(t, k, "/frozen: ", "denied request")
 	equal(t, "the objects' UIDs", uids(), before)
 
-	s.AwaitReady(t, k, s.push(rig.Files{"frozen.yaml": frozen("2")}))
+	s.AwaitReady(t, k, s.Push(rig.Files{"frozen.yaml": frozen("2")}))
 	s.expect(map[string]string{"frozen": "2"})
 }

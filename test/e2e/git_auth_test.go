@@ -66,23 +66,23 @@ const basicLogin = "Basic dXNlcjpzZWNyZXQ=" // user:secret
 
 // withSecret makes a source and a Secret of the same name.
 func (s *site) withSecret(name, url, spec string, entries map[string]string) kube.Ref {
-	s.t.Helper()
-	return s.Apply(s.t, s.ns, rig.Secret(name, entries)+rig.GitRepository(name, url, "secretRef: {name: "+name+"}, "+spec))
+	s.T.Helper()
+	return s.Apply(s.T, s.NS, rig.Secret(name, entries)+rig.GitRepository(name, url, "secretRef: {name: "+name+"}, "+spec))
 }
 
 func TestHTTPSCredentials(t *testing.T) {
 	s := newSite(t, rig.Files{"a": "1"})
-	url, ca := serveTLS(t, nil, requireLogin(basicLogin, s.repo.Handler))
+	url, ca := serveTLS(t, nil, requireLogin(basicLogin, s.Repo.Handler))
 	s.AwaitFailed(t, s.withSecret("no-ca", url+rig.RepoPath, "", map[string]string{"username": "user", "password": "secret"}), "unknown authority")
 	basic := s.withSecret("basic", url+rig.RepoPath, "", map[string]string{"username": "user", "password": "wrong", "ca.crt": ca})
 	s.AwaitFailed(t, basic, "AuthenticationFailed", "401")
-	s.Apply(t, s.ns, rig.Secret("basic", map[string]string{"username": "user", "password": "secret", "ca.crt": ca}))
+	s.Apply(t, s.NS, rig.Secret("basic", map[string]string{"username": "user", "password": "secret", "ca.crt": ca}))
 	s.AwaitReady(t, basic)
 	// With an hour's interval and no failure to retry, only the Secret's watch explains this run.
-	s.Apply(t, s.ns, rig.Secret("basic", map[string]string{"username": "user", "password": "revoked", "ca.crt": ca}))
+	s.Apply(t, s.NS, rig.Secret("basic", map[string]string{"username": "user", "password": "revoked", "ca.crt": ca}))
 	s.AwaitFailed(t, basic, "AuthenticationFailed")
 
-	url, ca = serveTLS(t, nil, requireLogin("Bearer token", s.repo.Handler))
+	url, ca = serveTLS(t, nil, requireLogin("Bearer token", s.Repo.Handler))
 	s.AwaitReady(t, s.withSecret("bearer", url+rig.RepoPath, "", map[string]string{"bearerToken": "token", "caFile": ca}))
 
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
@@ -94,7 +94,7 @@ func TestHTTPSCredentials(t *testing.T) {
 	rig.Must(t, err)
 	clients := x509.NewCertPool()
 	clients.AppendCertsFromPEM([]byte(encodePEM("CERTIFICATE", cert)))
-	url, ca = serveTLS(t, &tls.Config{ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: clients}, s.repo.Handler)
+	url, ca = serveTLS(t, &tls.Config{ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: clients}, s.Repo.Handler)
 	s.AwaitFailed(t, s.withSecret("anonymous", url+rig.RepoPath, "", map[string]string{"ca.crt": ca}), "GitOperationFailed")
 	s.AwaitReady(t, s.withSecret("mutual", url+rig.RepoPath, "", map[string]string{
 		"ca.crt": ca, "tls.crt": encodePEM("CERTIFICATE", cert), "tls.key": encodePEM("EC PRIVATE KEY", keyDER),
@@ -105,11 +105,11 @@ func TestCredentialsGoOnlyToTheirOwnHost(t *testing.T) {
 	s := newSite(t, rig.Files{"top": "t"})
 	inner := rig.NewRepo(t, rig.Files{"in": "i"})
 	elsewhere := serve(t, requireLogin("", inner.Handler)) // it refuses any credentials
-	s.repo.Commit(t, rig.Files{".gitmodules": fmt.Sprintf("[submodule \"far\"]\npath = far\nurl = %s\n[submodule \"near\"]\npath = near\nurl = ../repo\n", elsewhere+rig.RepoPath)})
-	s.repo.Git(t, "update-index", "--add", "--cacheinfo", "160000,"+inner.Git(t, "rev-parse", "HEAD")+",far", "--cacheinfo", "160000,"+s.repo.Git(t, "rev-parse", "HEAD~")+",near")
-	s.repo.Git(t, "commit", "--message", "Add submodules")
+	s.Repo.Commit(t, rig.Files{".gitmodules": fmt.Sprintf("[submodule \"far\"]\npath = far\nurl = %s\n[submodule \"near\"]\npath = near\nurl = ../repo\n", elsewhere+rig.RepoPath)})
+	s.Repo.Git(t, "update-index", "--add", "--cacheinfo", "160000,"+inner.Git(t, "rev-parse", "HEAD")+",far", "--cacheinfo", "160000,"+s.Repo.Git(t, "rev-parse", "HEAD~")+",near")
+	s.Repo.Git(t, "commit", "--message", "Add submodules")
 	login := map[string]string{"username": "user", "password": "secret"}
-	url := serve(t, requireLogin(basicLogin, s.repo.Handler)) + rig.RepoPath
+	url := serve(t, requireLogin(basicLogin, s.Repo.Handler)) + rig.RepoPath
 	equal(t, "the files with submodules", names(download(t, s.AwaitReady(t, s.withSecret("deep", url, "recurseSubmodules: true", login)))), "far/in near/top top")
 	equal(t, "the files without", names(download(t, s.AwaitReady(t, s.withSecret("shallow", url, "", login)))), "top")
 
@@ -134,7 +134,7 @@ func TestSSHHostKeysInEveryForm(t *testing.T) {
 	rig.Must(t, cert.SignCert(rand.Reader, authority))
 	certSigner, err := ssh.NewCertSigner(cert, ecSigner)
 	rig.Must(t, err)
-	server := s.repo.ServeSSH(t, rig.SSHOptions{HostKeys: []ssh.Signer{edKey, rsaSigner, ecSigner, certSigner}})
+	server := s.Repo.ServeSSH(t, rig.SSHOptions{HostKeys: []ssh.Signer{edKey, rsaSigner, ecSigner, certSigner}})
 	host := knownhosts.Normalize(server.Address)
 	_, port, _ := net.SplitHostPort(server.Address)
 	identity := server.ClientKey.PEM(t, "")
@@ -185,9 +185,9 @@ func TestProxy(t *testing.T) {
 		_, _ = io.Copy(near, far)
 		_ = near.Close()
 	})
-	s.Apply(t, s.ns, rig.Secret("proxy", map[string]string{"address": proxy, "username": "user", "password": "secret"}))
-	s.AwaitReady(t, s.Apply(t, s.ns, rig.GitRepository("http", s.repo.URL, "proxySecretRef: {name: proxy}")))
-	server := s.repo.ServeSSH(t, rig.SSHOptions{})
+	s.Apply(t, s.NS, rig.Secret("proxy", map[string]string{"address": proxy, "username": "user", "password": "secret"}))
+	s.AwaitReady(t, s.Apply(t, s.NS, rig.GitRepository("http", s.Repo.URL, "proxySecretRef: {name: proxy}")))
+	server := s.Repo.ServeSSH(t, rig.SSHOptions{})
 	s.AwaitReady(t, s.withSecret("ssh", server.URL, "proxySecretRef: {name: proxy}", server.Credentials(t, "")))
 	if tunnels.Load() == 0 || forwarded.Load() == 0 {
 		t.Fatalf("the proxy saw %d tunnels and %d plain requests", tunnels.Load(), forwarded.Load())
@@ -213,14 +213,14 @@ func TestLoginAsGitHubApp(t *testing.T) {
 			http.NotFound(w, r)
 		}
 	})
-	url := serve(t, requireLogin("Basic eC1hY2Nlc3MtdG9rZW46dA==", s.repo.Handler)) + rig.RepoPath // x-access-token:t
+	url := serve(t, requireLogin("Basic eC1hY2Nlc3MtdG9rZW46dA==", s.Repo.Handler)) + rig.RepoPath // x-access-token:t
 	ref := s.withSecret("app", url, "provider: github", map[string]string{
 		"githubAppID": "12", "githubAppInstallationOwner": "team", "githubAppBaseURL": api, "githubAppPrivateKey": encodePEM("RSA PRIVATE KEY", x509.MarshalPKCS1PrivateKey(key)),
 	})
 	s.AwaitReady(t, ref)
 	s.Reconcile(t, ref)
 	equal(t, "the number of tokens issued", issued.Load(), 1)
-	s.AwaitFailed(t, s.Apply(t, s.ns, rig.GitRepository("cloud", url, "provider: azure")), "UnsupportedField", "spec.provider")
+	s.AwaitFailed(t, s.Apply(t, s.NS, rig.GitRepository("cloud", url, "provider: azure")), "UnsupportedField", "spec.provider")
 }
 
 func TestSSHSignatures(t *testing.T) {
@@ -228,20 +228,20 @@ func TestSSHSignatures(t *testing.T) {
 	signer, other := rig.NewKey(t), rig.NewKey(t)
 	keyFile := filepath.Join(t.TempDir(), "key")
 	rig.Must(t, os.WriteFile(keyFile, []byte(signer.PEM(t, "")), 0o600))
-	s.repo.Git(t, "config", "gpg.format", "ssh")
-	s.repo.Git(t, "config", "user.signingkey", keyFile)
-	s.Apply(t, s.ns, rig.Secret("keys", map[string]string{"team.sshpub": other.Authorized() + "\n" + signer.Authorized()}))
-	head := s.Apply(t, s.ns, rig.GitRepository("head", s.repo.URL, "verify: {mode: HEAD, secretRef: {name: keys}}"))
+	s.Repo.Git(t, "config", "gpg.format", "ssh")
+	s.Repo.Git(t, "config", "user.signingkey", keyFile)
+	s.Apply(t, s.NS, rig.Secret("keys", map[string]string{"team.sshpub": other.Authorized() + "\n" + signer.Authorized()}))
+	head := s.Apply(t, s.NS, rig.GitRepository("head", s.Repo.URL, "verify: {mode: HEAD, secretRef: {name: keys}}"))
 	equal(t, "the artifact of an unsigned commit", s.AwaitFailed(t, head, "InvalidCommitSignature", "is not signed").Has("status.artifact"), false)
 
-	commit := s.repo.Commit(t, rig.Files{"a": "signed"}, "--gpg-sign")
-	s.repo.Git(t, "tag", "--sign", "--message", "Release", "signed")
-	s.repo.Git(t, "tag", "light")
+	commit := s.Repo.Commit(t, rig.Files{"a": "signed"}, "--gpg-sign")
+	s.Repo.Git(t, "tag", "--sign", "--message", "Release", "signed")
+	s.Repo.Git(t, "tag", "light")
 	s.Request(t, head)
 	s.AwaitReady(t, head, commit)
-	s.AwaitReady(t, s.Apply(t, s.ns, rig.GitRepository("both", s.repo.URL, "ref: {tag: signed}, verify: {mode: TagAndHEAD, secretRef: {name: keys}}")))
-	s.AwaitFailed(t, s.Apply(t, s.ns, rig.GitRepository("light", s.repo.URL, "ref: {tag: light}, verify: {mode: Tag, secretRef: {name: keys}}")), "not an annotated tag")
+	s.AwaitReady(t, s.Apply(t, s.NS, rig.GitRepository("both", s.Repo.URL, "ref: {tag: signed}, verify: {mode: TagAndHEAD, secretRef: {name: keys}}")))
+	s.AwaitFailed(t, s.Apply(t, s.NS, rig.GitRepository("light", s.Repo.URL, "ref: {tag: light}, verify: {mode: Tag, secretRef: {name: keys}}")), "not an annotated tag")
 
-	s.Apply(t, s.ns, rig.Secret("keys", map[string]string{"team.sshpub": other.Authorized()}))
+	s.Apply(t, s.NS, rig.Secret("keys", map[string]string{"team.sshpub": other.Authorized()}))
 	s.AwaitFailed(t, head, "not signed by a trusted key")
 }

@@ -34,14 +34,14 @@ func TestEveryKindOfRef(t *testing.T) {
 	s := newSite(t, rig.Files{"v": "0"})
 	commits := map[string]string{}
 	for _, version := range []string{"old", "v1.0.0", "v1.2.0", "v2.0.0-rc.1", "pull", "master", "main"} {
-		commits[version] = s.repo.Commit(t, rig.Files{"v": version})
+		commits[version] = s.Repo.Commit(t, rig.Files{"v": version})
 	}
-	s.repo.Git(t, "tag", "v1.0.0", commits["v1.0.0"])
-	s.repo.Git(t, "tag", "--annotate", "--message", "Release", "v1.2.0", commits["v1.2.0"])
-	s.repo.Git(t, "tag", "v2.0.0-rc.1", commits["v2.0.0-rc.1"])
-	s.repo.Git(t, "tag", "0.01.5", commits["old"])
-	s.repo.Git(t, "update-ref", "refs/pull/7/head", commits["pull"])
-	s.repo.Git(t, "branch", "master", commits["master"])
+	s.Repo.Git(t, "tag", "v1.0.0", commits["v1.0.0"])
+	s.Repo.Git(t, "tag", "--annotate", "--message", "Release", "v1.2.0", commits["v1.2.0"])
+	s.Repo.Git(t, "tag", "v2.0.0-rc.1", commits["v2.0.0-rc.1"])
+	s.Repo.Git(t, "tag", "0.01.5", commits["old"])
+	s.Repo.Git(t, "update-ref", "refs/pull/7/head", commits["pull"])
+	s.Repo.Git(t, "branch", "master", commits["master"])
 	for i, c := range []struct{ ref, prefix, want string }{
 		{"{}", "master@", "master"},
 		{"{branch: main}", "main@", "main"},
@@ -55,67 +55,67 @@ func TestEveryKindOfRef(t *testing.T) {
 		{"{branch: main, commit: '" + commits["old"] + "'}", "main@", "old"},
 		{"{branch: main, tag: v1.0.0, semver: '*'}", "v1.0.0@", "v1.0.0"},
 	} {
-		source := s.AwaitReady(t, s.Apply(t, s.ns, rig.GitRepository(fmt.Sprint("ref-", i), s.repo.URL, "ref: "+c.ref)))
+		source := s.AwaitReady(t, s.Apply(t, s.NS, rig.GitRepository(fmt.Sprint("ref-", i), s.Repo.URL, "ref: "+c.ref)))
 		equal(t, "the revision of "+c.ref, source.String("status.artifact.revision"), c.prefix+"sha1:"+commits[c.want])
 		equal(t, "the content of "+c.ref, download(t, source)["v"], c.want)
 	}
-	s.AwaitFailed(t, s.Apply(t, s.ns, rig.GitRepository("typo", s.repo.URL, "ref: {branch: mian}")), `no branch "mian"`, "such as main, master")
-	s.AwaitFailed(t, s.Apply(t, s.ns, rig.GitRepository("range", s.repo.URL, "ref: {semver: '>=3'}")), "no tag in the range")
+	s.AwaitFailed(t, s.Apply(t, s.NS, rig.GitRepository("typo", s.Repo.URL, "ref: {branch: mian}")), `no branch "mian"`, "such as main, master")
+	s.AwaitFailed(t, s.Apply(t, s.NS, rig.GitRepository("range", s.Repo.URL, "ref: {semver: '>=3'}")), "no tag in the range")
 	absent := "ref: {commit: " + strings.Repeat("ab", 20) + "}"
-	s.AwaitFailed(t, s.Apply(t, s.ns, rig.GitRepository("absent", s.repo.URL, absent)), "has no commit")
+	s.AwaitFailed(t, s.Apply(t, s.NS, rig.GitRepository("absent", s.Repo.URL, absent)), "has no commit")
 
-	s.repo.Git(t, "config", "uploadpack.allowAnySHA1InWant", "true")
-	direct := s.AwaitReady(t, s.Apply(t, s.ns, rig.GitRepository("direct", s.repo.URL, "ref: {commit: '"+commits["old"]+"'}")))
+	s.Repo.Git(t, "config", "uploadpack.allowAnySHA1InWant", "true")
+	direct := s.AwaitReady(t, s.Apply(t, s.NS, rig.GitRepository("direct", s.Repo.URL, "ref: {commit: '"+commits["old"]+"'}")))
 	equal(t, "the content of a commit that is fetched by hash", download(t, direct)["v"], "old")
 }
 
 func TestNoFetchUnlessTheRemoteMoved(t *testing.T) {
 	s := newSite(t, rig.Files{"a": "1"})
-	first := s.AwaitReady(t, s.source)
-	fetches := s.repo.Fetches.Load()
-	again := s.Reconcile(t, s.source)
-	equal(t, "the number of fetches", s.repo.Fetches.Load(), fetches)
+	first := s.AwaitReady(t, s.Source)
+	fetches := s.Repo.Fetches.Load()
+	again := s.Reconcile(t, s.Source)
+	equal(t, "the number of fetches", s.Repo.Fetches.Load(), fetches)
 	equal(t, "the artifact", fmt.Sprint(again.Map("status.artifact")), fmt.Sprint(first.Map("status.artifact")))
 
-	rewritten := s.repo.Commit(t, rig.Files{"a": "2"}, "--amend")
-	equal(t, "the revision after a force push", s.Reconcile(t, s.source).String("status.artifact.revision"), "main@sha1:"+rewritten)
+	rewritten := s.Repo.Commit(t, rig.Files{"a": "2"}, "--amend")
+	equal(t, "the revision after a force push", s.Reconcile(t, s.Source).String("status.artifact.revision"), "main@sha1:"+rewritten)
 
-	s.repo.Down.Store(true)
-	failed := s.Reconcile(t, s.source)
+	s.Repo.Down.Store(true)
+	failed := s.Reconcile(t, s.Source)
 	rig.Must(t, rig.Holds(rig.Message(failed), "503"))
 	equal(t, "the artifact that stays in use", download(t, failed)["a"], "2")
-	s.repo.Down.Store(false)
-	s.AwaitReady(t, s.source) // by backoff alone
+	s.Repo.Down.Store(false)
+	s.AwaitReady(t, s.Source) // by backoff alone
 }
 
 func TestWhatGoesIntoAnArtifact(t *testing.T) {
 	s := newSite(t, rig.Files{"app/a.yaml": "a", "app/logo.png": "p", ".github/ci.yaml": "c", ".gitignore": "x", "docs/café menu.md": "d"})
-	rig.Must(t, os.Symlink("../../outside", filepath.Join(s.repo.Dir, "app/link.yaml")))
-	s.push(nil)
-	plain := s.AwaitReady(t, s.source)
+	rig.Must(t, os.Symlink("../../outside", filepath.Join(s.Repo.Dir, "app/link.yaml")))
+	s.Push(nil)
+	plain := s.AwaitReady(t, s.Source)
 	equal(t, "the default files", names(download(t, plain)), "app/a.yaml docs/café menu.md")
-	twin := s.AwaitReady(t, s.Apply(t, s.ns, rig.GitRepository("twin", s.repo.URL, "")))
+	twin := s.AwaitReady(t, s.Apply(t, s.NS, rig.GitRepository("twin", s.Repo.URL, "")))
 	equal(t, "the digest of a second build", twin.String("status.artifact.digest"), plain.String("status.artifact.digest"))
 
 	files := func(spec string) string {
-		return names(download(t, s.AwaitReady(t, s.Apply(t, s.ns, rig.GitRepository("twin", s.repo.URL, spec)))))
+		return names(download(t, s.AwaitReady(t, s.Apply(t, s.NS, rig.GitRepository("twin", s.Repo.URL, spec)))))
 	}
 	equal(t, "the files with a pattern", files(`ignore: "/*\n!/app"`), "app/a.yaml app/logo.png")
 	equal(t, "the files of a sparse checkout", files("sparseCheckout: [./docs/]"), "docs/café menu.md")
-	s.repo.Commit(t, rig.Files{"app/.sourceignore": "a.yaml", "a.yaml": "top"})
+	s.Repo.Commit(t, rig.Files{"app/.sourceignore": "a.yaml", "a.yaml": "top"})
 	equal(t, "the files with .sourceignore", files(""), ".github/ci.yaml a.yaml app/.sourceignore app/logo.png docs/café menu.md")
-	s.AwaitFailed(t, s.Apply(t, s.ns, rig.GitRepository("twin", s.repo.URL, "sparseCheckout: [absent]")), `names "absent"`)
+	s.AwaitFailed(t, s.Apply(t, s.NS, rig.GitRepository("twin", s.Repo.URL, "sparseCheckout: [absent]")), `names "absent"`)
 }
 
 func TestIncludeFollowsTheIncludedSource(t *testing.T) {
 	s := newSite(t, rig.Files{"base/a": "1", "other": "x"})
 	outer := rig.NewRepo(t, rig.Files{"own": "o"})
-	ref := s.Apply(t, s.ns, rig.GitRepository("outer", outer.URL, "include: [{repository: {name: repo}, fromPath: base, toPath: vendor/base}]"))
+	ref := s.Apply(t, s.NS, rig.GitRepository("outer", outer.URL, "include: [{repository: {name: repo}, fromPath: base, toPath: vendor/base}]"))
 	equal(t, "the files", names(download(t, s.AwaitReady(t, ref))), "own vendor/base/a")
-	commit := s.push(rig.Files{"base/a": "2"})
+	commit := s.Push(rig.Files{"base/a": "2"})
 	updated := s.Await(t, ref, func(o validation.Object) error {
 		return rig.Holds(o.Maps("status.includedArtifacts")[0].String("revision"), commit)
 	})
 	equal(t, "the included file", download(t, updated)["vendor/base/a"], "2")
-	s.AwaitFailed(t, s.Apply(t, s.ns, rig.GitRepository("repo", s.repo.URL, "include: [{repository: {name: outer}}]")), "leads back to")
+	s.AwaitFailed(t, s.Apply(t, s.NS, rig.GitRepository("repo", s.Repo.URL, "include: [{repository: {name: outer}}]")), "leads back to")
 }

@@ -17,33 +17,33 @@ import (
 
 func TestStatusAndWhyLeadToTheRootCause(t *testing.T) {
 	s := newSite(t, rig.Files{"db/d.yaml": rig.Deployment("db", "db:unbuilt"), "app/a.yaml": rig.ConfigMap("app", "1")})
-	app, db := s.kustomization("app", "app", "dependsOn: [{name: db}]"), s.kustomization("db", "db", "wait: true, timeout: 3s")
-	s.PatchStatus(t, s.Apply(t, s.ns, "{apiVersion: v1, kind: Pod, metadata: {name: db-1, labels: {app: db}}, spec: {containers: [{name: app, image: 'db:unbuilt'}]}}"),
+	app, db := s.Sync("app", "app", "dependsOn: [{name: db}]"), s.Sync("db", "db", "wait: true, timeout: 3s")
+	s.PatchStatus(t, s.Apply(t, s.NS, "{apiVersion: v1, kind: Pod, metadata: {name: db-1, labels: {app: db}}, spec: {containers: [{name: app, image: 'db:unbuilt'}]}}"),
 		`{"containerStatuses": [{"name": "app", "image": "db:unbuilt", "state": {"waiting": {"reason": "ImagePullBackOff", "message": "not \u001b[31mfound"}}}]}`)
 	s.AwaitFailed(t, db, "HealthCheckFailed")
 	s.AwaitFailed(t, app, "DependencyNotReady")
-	why := func() string { return s.CLI(t, "why", "ks/app", "-n", s.ns).Stdout }
-	rig.Must(t, rig.Holds(why(), "/app: Blocked", "its dependency Kustomization/"+s.ns+"/db: Failed", "render=", "waits for Deployment/"+s.ns+"/db",
-		`ImagePullBackOff: not \x1b[31mfound`, "Root cause: Pod/"+s.ns+"/db-1", "Next step: push the image db:unbuilt"))
+	why := func() string { return s.CLI(t, "why", "ks/app", "-n", s.NS).Stdout }
+	rig.Must(t, rig.Holds(why(), "/app: Blocked", "its dependency Kustomization/"+s.NS+"/db: Failed", "render=", "waits for Deployment/"+s.NS+"/db",
+		`ImagePullBackOff: not \x1b[31mfound`, "Root cause: Pod/"+s.NS+"/db-1", "Next step: push the image db:unbuilt"))
 
 	var listed struct {
 		Objects []struct{ Name, State string }
 	}
-	rig.Must(t, json.Unmarshal([]byte(s.CLI(t, "status", "-n", s.ns, "-o", "json").Stdout), &listed))
+	rig.Must(t, json.Unmarshal([]byte(s.CLI(t, "status", "-n", s.NS, "-o", "json").Stdout), &listed))
 	equal(t, "the states", fmt.Sprint(listed.Objects), "[{repo Ready} {app Blocked} {db Failed}]")
 
-	watch := rig.Spawn(t, nil, rig.Binary(t), "status", "--watch", "-n", s.ns, "--kubeconfig", s.Kubeconfig)
+	watch := rig.Spawn(t, nil, rig.Binary(t), "status", "--watch", "-n", s.NS, "--kubeconfig", s.Kubeconfig)
 	rig.Eventually(t, func() error { return rig.Holds(watch.Log(), "NAMESPACE", "Blocked") })
-	s.MakeHealthy(t, s.ref("Deployment", "db"))
+	s.MakeHealthy(t, s.Ref("Deployment", "db"))
 	rig.Eventually(t, func() error {
 		return rig.Holds(strings.Join(strings.Fields(watch.Log()), " "), "Kustomization/app Ready main@sha1:")
 	})
 	equal(t, "a root cause for a healthy object", strings.Contains(why(), "Root cause"), false)
 
 	// Ready, but stuck at the last revision that its source could fetch.
-	s.repo.Down.Store(true)
-	s.Reconcile(t, s.source)
-	rig.Must(t, rig.Holds(why(), "/app: Ready", "Root cause: GitRepository/"+s.ns+"/repo", "503"))
+	s.Repo.Down.Store(true)
+	s.Reconcile(t, s.Source)
+	rig.Must(t, rig.Holds(why(), "/app: Ready", "Root cause: GitRepository/"+s.NS+"/repo", "503"))
 	rig.Must(t, rig.Holds(s.CLI(t, "why", "ks/absent").Stderr, `no Kustomization named "absent"`))
 }
 
@@ -63,8 +63,8 @@ func receiveNotification(_ http.ResponseWriter, r *http.Request) {
 
 func TestEventsReachTheNotificationController(t *testing.T) {
 	s := newSite(t, rig.Files{"a.yaml": rig.ConfigMap("a", "1")})
-	revision := s.AwaitReady(t, s.kustomization("good", "", "")).String("status.lastAppliedRevision")
-	s.kustomization("bad", "absent", "")
+	revision := s.AwaitReady(t, s.Sync("good", "", "")).String("status.lastAppliedRevision")
+	s.Sync("bad", "absent", "")
 	for _, parts := range [][]string{
 		{`"kind":"GitRepository"`, `"reason":"NewArtifact"`, `"reportingController":"source-controller"`, `"source.toolkit.fluxcd.io/revision":"` + revision},
 		{`"name":"good"`, `"severity":"info"`, `/a created"`, `"kustomize.toolkit.fluxcd.io/revision":"` + revision},
@@ -75,7 +75,7 @@ func TestEventsReachTheNotificationController(t *testing.T) {
 			notifications.Lock()
 			defer notifications.Unlock()
 			for _, body := range notifications.bodies {
-				if rig.Holds(body, append(parts, `"namespace":"`+s.ns+`"`)...) == nil {
+				if rig.Holds(body, append(parts, `"namespace":"`+s.NS+`"`)...) == nil {
 					return nil
 				}
 			}
@@ -86,7 +86,7 @@ func TestEventsReachTheNotificationController(t *testing.T) {
 
 func TestAlertsAndDashboardUseMetricsThatExist(t *testing.T) {
 	s := newSite(t, rig.Files{"a.yaml": rig.ConfigMap("a", "1")})
-	s.AwaitReady(t, s.kustomization("app", "", ""))
+	s.AwaitReady(t, s.Sync("app", "", ""))
 	page, err := rig.Fetch(t.Context(), "http://"+s.Penstock.MetricsAddr+"/metrics")
 	rig.Must(t, err)
 	for _, file := range []string{"alerts.yaml", "dashboard.json"} {

@@ -33,17 +33,17 @@ func armored(t *testing.T, kind string, write func(io.Writer) error) string {
 func TestOpenPGPSignatures(t *testing.T) {
 	s := newSite(t, rig.Files{"a": "1"})
 	key := newPGPKey(t)
-	unsigned := s.repo.Git(t, "cat-file", "commit", "HEAD") + "\n"
+	unsigned := s.Repo.Git(t, "cat-file", "commit", "HEAD") + "\n"
 	signature := armored(t, openpgp.SignatureType, func(w io.Writer) error { return openpgp.DetachSign(w, key, strings.NewReader(unsigned), nil) })
 	publish := func(commit string) string {
 		signed := strings.Replace(commit, "\n\n", "\ngpgsig "+strings.ReplaceAll(signature, "\n", "\n ")+"\n\n", 1)
-		hash := s.repo.Git(t, "hash-object", "-t", "commit", "-w", rig.WriteFile(t, "commit", []byte(signed)))
-		s.repo.Git(t, "update-ref", "refs/heads/main", hash)
+		hash := s.Repo.Git(t, "hash-object", "-t", "commit", "-w", rig.WriteFile(t, "commit", []byte(signed)))
+		s.Repo.Git(t, "update-ref", "refs/heads/main", hash)
 		return hash
 	}
 	good := publish(unsigned)
-	ref := s.Apply(t, s.ns, rig.Secret("keys", map[string]string{"a.asc": armored(t, openpgp.PublicKeyType, key.Serialize)})+
-		rig.GitRepository("signed", s.repo.URL, "verify: {secretRef: {name: keys}}"))
+	ref := s.Apply(t, s.NS, rig.Secret("keys", map[string]string{"a.asc": armored(t, openpgp.PublicKeyType, key.Serialize)})+
+		rig.GitRepository("signed", s.Repo.URL, "verify: {secretRef: {name: keys}}"))
 	s.AwaitReady(t, ref, good)
 
 	publish(unsigned + "tampered\n")

@@ -90,23 +90,23 @@ func TestSOPS(t *testing.T) {
 		"pgp.yaml":           encrypt(t, yamlStore, secretManifest("pgp", hidden), withPGP),
 		"app.env":            encrypt(t, dotenv.NewStore(&config.NewStoresConfig().Dotenv), "value="+hidden, withAge),
 	})
-	s.AwaitFailed(t, s.kustomization("app", "", ""), "SOPS", "spec.decryption")
-	s.Apply(t, s.ns, rig.Secret("keys", map[string]string{"a.agekey": ageKey}))
-	k := s.kustomization("app", "", decryption)
-	s.AwaitFailed(t, k, "Secret/"+s.ns+"/pgp", "no *.asc entry")
-	s.Apply(t, s.ns, rig.Secret("keys", map[string]string{
+	s.AwaitFailed(t, s.Sync("app", "", ""), "SOPS", "spec.decryption")
+	s.Apply(t, s.NS, rig.Secret("keys", map[string]string{"a.agekey": ageKey}))
+	k := s.Sync("app", "", decryption)
+	s.AwaitFailed(t, k, "Secret/"+s.NS+"/pgp", "no *.asc entry")
+	s.Apply(t, s.NS, rig.Secret("keys", map[string]string{
 		"a.agekey": ageKey, "b.asc": armored(t, openpgp.PrivateKeyType, func(w io.Writer) error { return pgpKey.SerializePrivate(w, nil) }),
 	}))
 	s.AwaitReady(t, k)
 	for _, name := range []string{"age", "pgp", "generated"} {
-		equal(t, "the value of "+name, string(s.get("Secret", name).SecretData()["value"].Bytes), hidden)
+		equal(t, "the value of "+name, string(s.Object("Secret", name).SecretData()["value"].Bytes), hidden)
 	}
 
 	// Both of these errors quote the value at fault.
 	s.forbid(t, "secrets", "object.metadata.name != 'age' || size(object.data) == 1", "'it holds ' + string(object.data.value)")
-	s.push(rig.Files{"age.yaml": encrypt(t, yamlStore, secretManifest("age", hidden)+"  more: x\n", withAge)})
+	s.Push(rig.Files{"age.yaml": encrypt(t, yamlStore, secretManifest("age", hidden)+"  more: x\n", withAge)})
 	denied := rig.Message(s.AwaitFailed(t, k, "it holds ***"))
-	s.push(rig.Files{"age.yaml": encrypt(t, yamlStore, secretManifest("age", "["+hidden+"]"), withAge)})
+	s.Push(rig.Files{"age.yaml": encrypt(t, yamlStore, secretManifest("age", "["+hidden+"]"), withAge)})
 	seen := denied + rig.Message(s.AwaitFailed(t, k, "expected string")) + s.Events(t, k) + s.Penstock.Log()
 	rig.Must(t, filepath.WalkDir(s.Penstock.StoragePath, func(path string, _ fs.DirEntry, _ error) error {
 		content, _ := os.ReadFile(path)
@@ -135,12 +135,12 @@ func TestSOPSKeyServicesNeedTheOperatorsConsent(t *testing.T) {
 			return &kms.MasterKey{Arn: "arn:aws:kms:eu-west-1:000000000000:key/test", EncryptedKey: "AAAA"}
 		}),
 	})
-	s.Apply(t, s.ns, rig.Secret("keys", map[string]string{"sops.vault-token": "token"}))
-	s.AwaitReady(t, s.kustomization("listed", "listed", decryption))
-	equal(t, "the value", string(s.get("Secret", "listed").SecretData()["value"].Bytes), "from-vault")
-	s.AwaitFailed(t, s.kustomization("unlisted", "unlisted", decryption), "is not allowed", "--sops-vault-address")
+	s.Apply(t, s.NS, rig.Secret("keys", map[string]string{"sops.vault-token": "token"}))
+	s.AwaitReady(t, s.Sync("listed", "listed", decryption))
+	equal(t, "the value", string(s.Object("Secret", "listed").SecretData()["value"].Bytes), "from-vault")
+	s.AwaitFailed(t, s.Sync("unlisted", "unlisted", decryption), "is not allowed", "--sops-vault-address")
 	equal(t, "the requests to an unlisted address", stray.Load(), 0)
-	s.AwaitFailed(t, s.kustomization("kms", "kms", decryption), "--sops-controller-credentials")
+	s.AwaitFailed(t, s.Sync("kms", "kms", decryption), "--sops-controller-credentials")
 }
 
 // serveTransit stands in for Vault's transit engine, with a cipher that changes nothing.

@@ -16,7 +16,7 @@ func TestAKillBetweenAnyTwoWritesOrphansNothing(t *testing.T) {
 		return rig.Files{"all.yaml": rig.ConfigMap(name+"-a", "1") + rig.ConfigMap(name+"-b", "1")}
 	}
 	s := newSite(t, pair("start"))
-	k := s.kustomization("app", "", "")
+	k := s.Sync("app", "", "")
 	s.AwaitReady(t, k)
 	for allowed := int64(0); ; allowed++ {
 		var writes atomic.Int64
@@ -24,7 +24,7 @@ func TestAKillBetweenAnyTwoWritesOrphansNothing(t *testing.T) {
 			counts := r.Writes() && (strings.Contains(r.Path, "/configmaps/") || strings.Contains(r.Path, "/kustomizations/"))
 			return !counts || writes.Add(1) <= allowed
 		}))
-		commit := s.push(pair(fmt.Sprint("doomed-", allowed)))
+		commit := s.Push(pair(fmt.Sprint("doomed-", allowed)))
 		rig.Eventually(t, func() error {
 			if o := s.Get(t, k); writes.Load() <= allowed && !engine.IsReady(o) || writes.Load() <= allowed && !strings.Contains(rig.Message(o), commit) {
 				return fmt.Errorf("only %d writes so far", writes.Load())
@@ -37,7 +37,7 @@ func TestAKillBetweenAnyTwoWritesOrphansNothing(t *testing.T) {
 
 		// The next leader never sees that commit, so only the inventory can tell it what was written.
 		name := fmt.Sprint("next-", allowed)
-		commit = s.repo.Commit(t, pair(name))
+		commit = s.Repo.Commit(t, pair(name))
 		s.restart()
 		s.AwaitReady(t, k, commit)
 		s.expect(map[string]string{name + "-a": "1", name + "-b": "1"})

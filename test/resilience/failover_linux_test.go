@@ -27,6 +27,7 @@ import (
 type pair struct {
 	*site
 
+	t           *testing.T
 	leader      *rig.Replica
 	leaderProxy *rig.Proxy
 	k           kube.Ref
@@ -42,10 +43,10 @@ func files(round int) rig.Files {
 
 func newPair(t *testing.T) *pair {
 	t.Helper()
-	p := &pair{site: newSite(t, files(0))}
-	p.k = p.kustomization("app", "", "")
+	p := &pair{t: t, site: newSite(t, files(0))}
+	p.k = p.Sync("app", "", "")
 	p.AwaitReady(t, p.k)
-	p.keeperUID = p.Get(t, rig.Ref("ConfigMap", p.ns, "keeper")).String("metadata.uid")
+	p.keeperUID = p.Get(t, rig.Ref("ConfigMap", p.NS, "keeper")).String("metadata.uid")
 	p.leaderProxy = p.NewProxy(t)
 	p.leader = p.RunWith(t, rig.ReplicaOptions{WebhookAddr: rig.FreeAddress(t), Credentials: p.leaderProxy.Via(p.ControllerConfig(t))})
 	p.replica.Stop()
@@ -79,7 +80,7 @@ func (p *pair) stream(check func(context.Context) error) {
 }
 
 func (p *pair) refuseABadSpec(ctx context.Context) error {
-	m, err := kube.NewManifest(rig.Parse(p.t, p.ns, rig.GitRepository("bad", p.repo.URL, "interval: 1m, timeout: 2m"))[0])
+	m, err := kube.NewManifest(rig.Parse(p.t, p.NS, rig.GitRepository("bad", p.Repo.URL, "interval: 1m, timeout: 2m"))[0])
 	if err != nil {
 		return err
 	}
@@ -92,8 +93,8 @@ func (p *pair) refuseABadSpec(ctx context.Context) error {
 // commit starts a change and does not wait for it.
 func (p *pair) commit() string {
 	p.round++
-	commit := p.repo.Commit(p.t, files(p.round))
-	p.Request(p.t, p.source)
+	commit := p.Repo.Commit(p.t, files(p.round))
+	p.Request(p.t, p.Source)
 	return commit
 }
 
@@ -108,21 +109,21 @@ func (p *pair) advance() {
 func (p *pair) expectLatest() {
 	p.t.Helper()
 	p.expect(map[string]string{"keeper": "1", fmt.Sprint("round-", p.round): "1"})
-	if p.Get(p.t, rig.Ref("ConfigMap", p.ns, "keeper")).String("metadata.uid") != p.keeperUID {
+	if p.Get(p.t, rig.Ref("ConfigMap", p.NS, "keeper")).String("metadata.uid") != p.keeperUID {
 		p.t.Fatal("an object was deleted and made anew")
 	}
 }
 
 func TestTheStandbyTakesOverFromAKilledLeaderWithGitDown(t *testing.T) {
 	p := newPair(t)
-	stored := p.replica.StoragePath + "/" + strings.TrimSuffix(p.Get(t, p.source).String("status.artifact.path"), ".tar.gz")
+	stored := p.replica.StoragePath + "/" + strings.TrimSuffix(p.Get(t, p.Source).String("status.artifact.path"), ".tar.gz")
 	rig.Eventually(t, func() error { _, err := os.Stat(stored); return err })
-	p.repo.Down.Store(true)
+	p.Repo.Down.Store(true)
 	p.leader.Kill()
-	p.Delete(t, rig.Ref("ConfigMap", p.ns, fmt.Sprint("round-", p.round)))
+	p.Delete(t, rig.Ref("ConfigMap", p.NS, fmt.Sprint("round-", p.round)))
 	rig.Must(t, rig.Holds(rig.Message(p.Reconcile(t, p.k)), "Applied revision"))
 	p.expectLatest()
-	p.repo.Down.Store(false)
+	p.Repo.Down.Store(false)
 	p.advance()
 }
 
@@ -157,8 +158,8 @@ func TestALeaderThatWakesFromAPauseWritesNothing(t *testing.T) {
 func TestTheDiskIsOnlyACache(t *testing.T) {
 	p := newPair(t)
 	rig.Must(t, os.RemoveAll(p.leader.StoragePath))
-	p.Reconcile(t, p.source)
-	_, err := rig.Fetch(t.Context(), p.Get(t, p.source).String("status.artifact.url"))
+	p.Reconcile(t, p.Source)
+	_, err := rig.Fetch(t.Context(), p.Get(t, p.Source).String("status.artifact.url"))
 	rig.Must(t, err)
 	p.advance()
 
@@ -168,7 +169,7 @@ func TestTheDiskIsOnlyACache(t *testing.T) {
 	}
 	limit(16)
 	commit := p.commit()
-	p.AwaitFailed(t, p.source, "storing the artifact", "--storage-path")
+	p.AwaitFailed(t, p.Source, "storing the artifact", "--storage-path")
 	p.Reconcile(t, p.k)
 	p.expect(map[string]string{"keeper": "1", fmt.Sprint("round-", p.round-1): "1"})
 	limit(unix.RLIM_INFINITY)
@@ -225,4 +226,17 @@ func TestSyncingResumesAfterTheAPIServerRestarts(t *testing.T) {
 	if p.leader.Exited() || p.replica.Exited() {
 		t.Fatal("a replica ended with the API server")
 	}
+}
+
+func TestAStandbyNamesWhatItsReaderMaySee(t *testing.T) {
+	p := newPair(t)
+	release := func(name string) string {
+		return fmt.Sprintf("{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: %s}, spec: {suspend: true, interval: 1h, "+
+			"releaseName: web, storageNamespace: %s, chartRef: {kind: OCIRepository, name: app}}}", name, p.NS)
+	}
+	theirs := p.Apply(t, p.Namespace(t), release("theirs"))
+	rig.Eventually(t, func() error {
+		_, err := p.Try(t, p.NS, release("ours"), kube.Write{DryRun: true})
+		return rig.Holds(fmt.Sprint(err), theirs.String())
+	})
 }

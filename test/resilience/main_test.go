@@ -21,33 +21,32 @@ func TestMain(m *testing.M) {
 	})
 }
 
-// site is a namespace with a repository, a source named repo, and a replica behind a proxy.
+// site has a replica of its own, behind a proxy.
 type site struct {
-	*rig.Cluster
+	*rig.Site
 
-	t       *testing.T
-	ns      string
-	repo    *rig.Repo
-	source  kube.Ref
 	proxy   *rig.Proxy
 	replica *rig.Replica
 }
 
 func newSite(t *testing.T, files rig.Files, flags ...string) *site {
 	t.Helper()
-	s := &site{Cluster: cluster, t: t, ns: cluster.Namespace(t), repo: rig.NewRepo(t, files), proxy: cluster.NewProxy(t)}
+	s := &site{proxy: cluster.NewProxy(t)}
 	t.Cleanup(s.retire)
-	s.replica = s.RunWith(t, rig.ReplicaOptions{Flags: flags, Credentials: s.proxy.Via(s.ControllerConfig(t))})
-	s.source = s.Apply(t, s.ns, rig.GitRepository("repo", s.repo.URL, ""))
-	s.AwaitReady(t, s.source)
+	s.replica = cluster.RunWith(t, rig.ReplicaOptions{Flags: flags, Credentials: s.proxy.Via(cluster.ControllerConfig(t))})
+	s.Site = cluster.NewSite(t, files)
+	s.AwaitReady(t, s.Source)
 	return s
 }
 
 // retire keeps the next test's replicas away from this one's objects. It runs after its own have been killed.
 func (s *site) retire() {
+	if s.Site == nil { // its replica did not start
+		return
+	}
 	ok := rig.Do(func(t *rig.Standalone) {
 		for _, kind := range []kube.Kind{validation.GitRepository, validation.Kustomization} {
-			objects, err := s.Client.List(t.Context(), kind, s.ns, "")
+			objects, err := s.Client.List(t.Context(), kind, s.NS, "")
 			rig.Must(t, err)
 			for _, o := range objects {
 				s.Patch(t, kube.RefOf(o), `{"spec": {"suspend": true}}`)
@@ -56,36 +55,23 @@ func (s *site) retire() {
 		s.ExpireLease(t)
 	})
 	if !ok {
-		s.t.Error("could not suspend the test's objects")
+		s.T.Fatalf("could not suspend the test's objects")
 	}
-}
-
-func (s *site) kustomization(name, path, spec string) kube.Ref {
-	s.t.Helper()
-	return s.Apply(s.t, s.ns, rig.Kustomization(name, "repo", path, "targetNamespace: "+s.ns+", "+spec))
-}
-
-func (s *site) push(files rig.Files) string {
-	s.t.Helper()
-	commit := s.repo.Commit(s.t, files)
-	s.Request(s.t, s.source)
-	s.AwaitReady(s.t, s.source, commit)
-	return commit
 }
 
 // restart kills the replica, and starts another in its place.
 func (s *site) restart() {
-	s.t.Helper()
+	s.T.Helper()
 	s.replica.Kill()
-	s.ExpireLease(s.t)
-	s.replica = s.RunWith(s.t, s.replica.ReplicaOptions)
+	s.ExpireLease(s.T)
+	s.replica = s.RunWith(s.T, s.replica.ReplicaOptions)
 }
 
 // configMaps gives the value of each ConfigMap in the namespace.
 func (s *site) configMaps() map[string]string {
-	s.t.Helper()
-	objects, err := s.Client.List(s.t.Context(), validation.ConfigMap, s.ns, "")
-	rig.Must(s.t, err)
+	s.T.Helper()
+	objects, err := s.Client.List(s.T.Context(), validation.ConfigMap, s.NS, "")
+	rig.Must(s.T, err)
 	values := map[string]string{}
 	for _, o := range objects {
 		if values[o.Name()] = o.String("data.value"); len(o.Map("data")) > 1 {
@@ -96,8 +82,8 @@ func (s *site) configMaps() map[string]string {
 }
 
 func (s *site) expect(want map[string]string) {
-	s.t.Helper()
+	s.T.Helper()
 	if got := s.configMaps(); !maps.Equal(got, want) {
-		s.t.Fatalf("the ConfigMaps are %v, want %v", got, want)
+		s.T.Fatalf("the ConfigMaps are %v, want %v", got, want)
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 func TestWithEveryReplicaDownRepairsPassAndFaultsDoNot(t *testing.T) {
 	s := newSite(t, rig.Files{"a.yaml": rig.ConfigMap("a", "1")})
-	k := s.kustomization("app", "", "timeout: 5m, suspend: false")
+	k := s.Sync("app", "", "timeout: 5m, suspend: false")
 	s.AwaitReady(t, k)
 	const fault = `"interval": "1s"`
 	refused := func(ref kube.Ref, patch, cause string) {
@@ -28,7 +28,7 @@ func TestWithEveryReplicaDownRepairsPassAndFaultsDoNot(t *testing.T) {
 
 	refused(k, `{"spec": {"suspend": true, `+fault+`}}`, outage)
 	refused(k, `{"spec": {"suspend": true, "timeout": null}}`, outage)
-	for _, ref := range []kube.Ref{k, s.source} {
+	for _, ref := range []kube.Ref{k, s.Source} {
 		s.Patch(t, ref, `{"metadata": {"annotations": {"note": "x"}, "labels": {"note": "x"}}}`)
 		s.Patch(t, ref, `{"spec": {"suspend": true}}`)
 		refused(ref, `{"spec": {"suspend": false}}`, outage)
@@ -38,11 +38,11 @@ func TestWithEveryReplicaDownRepairsPassAndFaultsDoNot(t *testing.T) {
 		s.Patch(t, ref, `{"metadata": {"finalizers": null}}`)
 		s.AwaitGone(t, ref)
 	}
-	s.Apply(t, s.ns, rig.Secret("ssh", map[string]string{"identity": "the Secret webhook fails open"}))
+	s.Apply(t, s.NS, rig.Secret("ssh", map[string]string{"identity": "the Secret webhook fails open"}))
 
 	// A terminating, suspended object is judged like any other.
 	s.replica = s.RunWith(t, s.replica.ReplicaOptions)
-	k = s.kustomization("held", "", "timeout: 5m, suspend: true")
+	k = s.Sync("held", "", "timeout: 5m, suspend: true")
 	s.Patch(t, k, `{"metadata": {"finalizers": ["example.com/hold"]}}`)
 	s.Delete(t, k)
 	refused(k, `{"spec": {`+fault+`}}`, rule)

@@ -20,11 +20,11 @@ func TestWorkFollowsChange(t *testing.T) {
 		files[fmt.Sprintf("%d.yaml", i)] = rig.ConfigMap(fmt.Sprint("c-", i), "1")
 	}
 	s := newSite(t, files)
-	k := s.kustomization("app", "", "wait: true")
+	k := s.Sync("app", "", "wait: true")
 	s.AwaitReady(t, k)
 	touched := func() (requests []string) {
 		for _, r := range s.proxy.Take() {
-			if strings.Contains(r.Path, s.ns+"/configmaps") || strings.Contains(r.Path, s.ns+"/kustomizations") {
+			if strings.Contains(r.Path, s.NS+"/configmaps") || strings.Contains(r.Path, s.NS+"/kustomizations") {
 				requests = append(requests, r.Path[strings.LastIndex(r.Path, "/")+1:])
 			}
 		}
@@ -35,7 +35,7 @@ func TestWorkFollowsChange(t *testing.T) {
 	if got := fmt.Sprint(touched()); got != "[status]" {
 		t.Fatalf("a run with nothing to do asked for %s", got)
 	}
-	s.AwaitReady(t, k, s.push(rig.Files{"7.yaml": rig.ConfigMap("c-7", "2")}))
+	s.AwaitReady(t, k, s.Push(rig.Files{"7.yaml": rig.ConfigMap("c-7", "2")}))
 	// A run that takes over a second also reports its progress.
 	if got := strings.ReplaceAll(strings.Join(touched(), " "), "status", ""); strings.Join(strings.Fields(got), " ") != "c-7 c-7" {
 		t.Fatalf("changing one object asked for %q, want its dry run and its write", got)
@@ -54,14 +54,14 @@ func TestSkippingIsNeverWrong(t *testing.T) {
 		return files
 	}
 	s := newSite(t, tree())
-	s.Apply(t, s.ns, rig.Secret("vars", map[string]string{"V": "v" + variable}))
-	k := s.kustomization("app", "app", "postBuild: {substituteFrom: [{kind: Secret, name: vars}]}")
+	s.Apply(t, s.NS, rig.Secret("vars", map[string]string{"V": "v" + variable}))
+	k := s.Sync("app", "app", "postBuild: {substituteFrom: [{kind: Secret, name: vars}]}")
 	commit := s.AwaitReady(t, k).String("status.lastAppliedRevision")
 
 	var story []string
 	edit := func(name, patch string) {
 		if _, wanted := inGit[name]; wanted {
-			_, _ = s.TryPatch(t, rig.Ref("ConfigMap", s.ns, name), patch, kube.Write{}) // it may not exist yet
+			_, _ = s.TryPatch(t, rig.Ref("ConfigMap", s.NS, name), patch, kube.Write{}) // it may not exist yet
 		}
 	}
 	steps := []struct {
@@ -69,17 +69,17 @@ func TestSkippingIsNeverWrong(t *testing.T) {
 		weight int
 		do     func(name, value string)
 	}{
-		{"commit", 5, func(name, value string) { inGit[name] = value; commit = s.push(tree()) }},
-		{"commit a variable in", 2, func(name, _ string) { inGit[name] = "${V}"; commit = s.push(tree()) }},
-		{"commit the removal of", 2, func(name, _ string) { delete(inGit, name); commit = s.push(tree()) }},
+		{"commit", 5, func(name, value string) { inGit[name] = value; commit = s.Push(tree()) }},
+		{"commit a variable in", 2, func(name, _ string) { inGit[name] = "${V}"; commit = s.Push(tree()) }},
+		{"commit the removal of", 2, func(name, _ string) { delete(inGit, name); commit = s.Push(tree()) }},
 		{"edit", 4, func(name, _ string) { edit(name, `{"data": {"value": "hand"}}`) }},
 		{"add a field to", 2, func(name, _ string) { edit(name, `{"data": {"extra": "hand"}}`) }},
 		{"delete", 3, func(name, _ string) {
-			_ = s.Client.Delete(t.Context(), rig.Ref("ConfigMap", s.ns, name), metav1.DeleteOptions{})
+			_ = s.Client.Delete(t.Context(), rig.Ref("ConfigMap", s.NS, name), metav1.DeleteOptions{})
 		}},
 		{"change the Secret", 2, func(_, value string) {
 			variable = value
-			s.Apply(t, s.ns, rig.Secret("vars", map[string]string{"V": "v" + value}))
+			s.Apply(t, s.NS, rig.Secret("vars", map[string]string{"V": "v" + value}))
 		}},
 		{"silence the watches", 3, func(_, _ string) {
 			s.proxy.SilenceWatches(func(path string) bool { return path == "/api/v1/configmaps" || path == "/api/v1/secrets" })

@@ -27,30 +27,30 @@ func TestEveryRequestForATenantIsImpersonated(t *testing.T) {
 	s.replica.WebhookAddr = rig.FreeAddress(t)
 	s.restart()
 	s.Run(t, "--mode", "gate")
-	s.Apply(t, s.ns, account(s.ns, "tenant", "configmaps, secrets, deployments")+account(s.ns, "weak", "configmaps")+rig.Secret("vars", map[string]string{"V": "one"}))
+	s.Apply(t, s.NS, account(s.NS, "tenant", "configmaps, secrets, deployments")+account(s.NS, "weak", "configmaps")+rig.Secret("vars", map[string]string{"V": "one"}))
 	const spec = "wait: true, postBuild: {substituteFrom: [{kind: Secret, name: vars}]}"
-	k := s.kustomization("app", "", spec)
-	s.MakeHealthy(t, rig.Ref("Deployment", s.ns, "b"))
+	k := s.Sync("app", "", spec)
+	s.MakeHealthy(t, rig.Ref("Deployment", s.NS, "b"))
 	s.AwaitReady(t, k)
-	s.AwaitReady(t, k, s.push(rig.Files{"b.yaml": ""}))
+	s.AwaitReady(t, k, s.Push(rig.Files{"b.yaml": ""}))
 
 	// What one identity rendered and applied is of no use to another.
-	s.kustomization("app", "", spec+", serviceAccountName: weak")
-	s.AwaitFailed(t, k, "serviceaccount:"+s.ns+":weak", `cannot get resource "secrets"`)
-	s.kustomization("app", "", "postBuild: {substitute: {V: one}}, serviceAccountName: nobody")
-	s.AwaitFailed(t, k, "serviceaccount:"+s.ns+":nobody", `cannot patch resource "configmaps"`)
-	s.AwaitReady(t, s.kustomization("app", "", spec))
+	s.Sync("app", "", spec+", serviceAccountName: weak")
+	s.AwaitFailed(t, k, "serviceaccount:"+s.NS+":weak", `cannot get resource "secrets"`)
+	s.Sync("app", "", "postBuild: {substitute: {V: one}}, serviceAccountName: nobody")
+	s.AwaitFailed(t, k, "serviceaccount:"+s.NS+":nobody", `cannot patch resource "configmaps"`)
+	s.AwaitReady(t, s.Sync("app", "", spec))
 	s.Delete(t, k)
 	s.AwaitGone(t, k)
 	s.expect(map[string]string{})
 
 	impersonated := 0
 	for _, r := range s.proxy.Take() {
-		_, resource, inNamespace := strings.Cut(r.Path, "/namespaces/"+s.ns+"/")
+		_, resource, inNamespace := strings.Cut(r.Path, "/namespaces/"+s.NS+"/")
 		if !inNamespace || resource == "events" || strings.Contains(r.Path, ".toolkit.fluxcd.io/") {
 			continue
 		}
-		if impersonated++; !strings.HasPrefix(r.User, "system:serviceaccount:"+s.ns+":") {
+		if impersonated++; !strings.HasPrefix(r.User, "system:serviceaccount:"+s.NS+":") {
 			t.Errorf("%s %s was sent as %q", r.Method, r.Path, r.User)
 		}
 	}
@@ -59,25 +59,25 @@ func TestEveryRequestForATenantIsImpersonated(t *testing.T) {
 	}
 
 	other := s.Namespace(t)
-	s.AwaitFailed(t, s.Apply(t, s.ns, rig.Kustomization("escape", "repo", "", "postBuild: {substitute: {V: one}}, targetNamespace: "+other)), "forbidden")
-	s.AwaitFailed(t, s.Apply(t, s.ns, rig.Kustomization("borrow", "repo, namespace: "+other, "", "")), "AccessDenied", "--no-cross-namespace-refs")
-	s.push(rig.Files{"remote/kustomization.yaml": "resources: ['" + s.repo.URL + "//?ref=main']"})
-	s.AwaitFailed(t, s.kustomization("remote", "remote", ""), "remote bases are turned off")
+	s.AwaitFailed(t, s.Apply(t, s.NS, rig.Kustomization("escape", "repo", "", "postBuild: {substitute: {V: one}}, targetNamespace: "+other)), "forbidden")
+	s.AwaitFailed(t, s.Apply(t, s.NS, rig.Kustomization("borrow", "repo, namespace: "+other, "", "")), "AccessDenied", "--no-cross-namespace-refs")
+	s.Push(rig.Files{"remote/kustomization.yaml": "resources: ['" + s.Repo.URL + "//?ref=main']"})
+	s.AwaitFailed(t, s.Sync("remote", "remote", ""), "remote bases are turned off")
 }
 
 func TestDeletionEndsWhenTheAccountIsGone(t *testing.T) {
 	s := newSite(t, rig.Files{"a.yaml": rig.ConfigMap("a", "1")})
-	binding := s.Apply(t, s.ns, account(s.ns, "tenant", "configmaps"))
-	k := s.kustomization("app", "", "serviceAccountName: tenant")
+	binding := s.Apply(t, s.NS, account(s.NS, "tenant", "configmaps"))
+	k := s.Sync("app", "", "serviceAccountName: tenant")
 	s.AwaitReady(t, k)
 	s.Delete(t, binding)
 	rig.Eventually(t, func() error {
-		_, err := s.Client.As(s.ns, "tenant").Get(t.Context(), rig.Ref("ConfigMap", s.ns, "a"))
+		_, err := s.Client.As(s.NS, "tenant").Get(t.Context(), rig.Ref("ConfigMap", s.NS, "a"))
 		return rig.Holds(fmt.Sprint(err), "forbidden")
 	})
 	s.Delete(t, k)
 	s.AwaitFailed(t, k, "PruneFailed", "forbidden", "set spec.suspend")
-	s.Delete(t, rig.Ref("ServiceAccount", s.ns, "tenant"))
+	s.Delete(t, rig.Ref("ServiceAccount", s.NS, "tenant"))
 	s.AwaitGone(t, k)
 	s.expect(map[string]string{"a": "1"})
 }
@@ -88,15 +88,15 @@ func TestKubeconfig(t *testing.T) {
 	far := s.Namespace(t)
 	s.Apply(t, far, account(far, "remote", "deployments"))
 	kubeconfig := string(rig.Kubeconfig(t, s.AccountConfig(t, far, "remote")))
-	k := s.Apply(t, s.ns, rig.Kustomization("app", "repo", "", "wait: true, kubeConfig: {secretRef: {name: far}}, targetNamespace: "+far))
+	k := s.Apply(t, s.NS, rig.Kustomization("app", "repo", "", "wait: true, kubeConfig: {secretRef: {name: far}}, targetNamespace: "+far))
 	for fault, cause := range map[string]string{
 		"exec: {apiVersion: client.authentication.k8s.io/v1, command: 'false'}": "runs a plugin",
 		"tokenFile: token": "names a file",
 	} {
-		s.Apply(t, s.ns, rig.Secret("far", map[string]string{"value": strings.Replace(kubeconfig, "token:", fault+"\n    token:", 1)}))
+		s.Apply(t, s.NS, rig.Secret("far", map[string]string{"value": strings.Replace(kubeconfig, "token:", fault+"\n    token:", 1)}))
 		s.AwaitFailed(t, k, cause)
 	}
-	s.Apply(t, s.ns, rig.Secret("far", map[string]string{"value.yaml": kubeconfig}))
+	s.Apply(t, s.NS, rig.Secret("far", map[string]string{"value.yaml": kubeconfig}))
 	s.AwaitCondition(t, k, "Unknown", "waiting for Deployment")
 	s.MakeHealthy(t, rig.Ref("Deployment", far, "web"))
 	s.AwaitReady(t, k)
@@ -106,8 +106,8 @@ func TestKubeconfig(t *testing.T) {
 
 func TestShards(t *testing.T) {
 	s := newSite(t, rig.Files{"a.yaml": rig.ConfigMap("a", "1")}, "--watch-label-selector", "!sharding.fluxcd.io/key")
-	k := s.Apply(t, s.ns, strings.Replace(rig.Kustomization("app", "repo", "", "targetNamespace: "+s.ns), "metadata: {", "metadata: {labels: {sharding.fluxcd.io/key: two}, ", 1))
-	s.Reconcile(t, s.source)
+	k := s.Apply(t, s.NS, strings.Replace(rig.Kustomization("app", "repo", "", "targetNamespace: "+s.NS), "metadata: {", "metadata: {labels: {sharding.fluxcd.io/key: two}, ", 1))
+	s.Reconcile(t, s.Source)
 	if s.Get(t, k).Has("metadata.finalizers") {
 		t.Fatal("a replica took another shard's object")
 	}
