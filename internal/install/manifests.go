@@ -19,6 +19,8 @@ import (
 	"github.com/penstock-dev/penstock/validation"
 )
 
+const webhookKind = "ValidatingWebhookConfiguration"
+
 // Options are the flags of `penstock install`. Each empty one leaves config/ as it is.
 type Options struct {
 	Mode mode.Mode
@@ -49,7 +51,7 @@ func Manifests(o Options) ([]validation.Object, error) {
 		switch object.Kind().Name {
 		case "Deployment":
 			o.adjustContainer(object.Maps("spec.template.spec.containers")[0])
-		case "ValidatingWebhookConfiguration":
+		case webhookKind:
 			o.adjustWebhooks(object.Maps("webhooks"))
 		}
 	}

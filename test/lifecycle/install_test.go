@@ -57,7 +57,7 @@ func TestTheWorkloadIsAdmittedAndAMountedCertificateServes(t *testing.T) {
 	t.Parallel()
 	c := rig.NewCluster(t)
 	// There is no kubelet, so the wait for the Deployment can only time out.
-	refused(t, c.CLI(t, "install", "--timeout", "10s"), "Deployment/penstock-system/penstock is installed but not ready")
+	refused(t, c.CLI(t, "install", "--timeout", "10s"), "Deployment/penstock-system/penstock is installed but not ready", "blocks nothing")
 	c.PatchStatus(t, rig.Ref("ResourceQuota", "penstock-system", "penstock-critical-pods"), `{"hard": {"pods": "100"}, "used": {"pods": "0"}}`)
 	template := c.Get(t, rig.Ref("Deployment", "penstock-system", "penstock")).Map("spec.template")
 	pod, err := kube.NewManifest(map[string]any{"apiVersion": "v1", "kind": "Pod", "metadata": map[string]any{"namespace": "penstock-system", "name": "p"}, "spec": template["spec"]})
@@ -93,4 +93,22 @@ func writeKeyPair(t *testing.T, dir string, pair tls.Certificate) (cert []byte) 
 	rig.Must(t, os.WriteFile(filepath.Join(dir, "tls.crt"), cert, 0o600))
 	rig.Must(t, os.WriteFile(filepath.Join(dir, "tls.key"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
 	return cert
+}
+
+func TestANewGateFailsOpenUntilItsWorkloadIsReady(t *testing.T) {
+	t.Parallel()
+	c := rig.NewCluster(t)
+	gate, workload := rig.Ref("admissionregistration.k8s.io/v1/ValidatingWebhookConfiguration", "", "penstock"), rig.Ref("Deployment", "penstock-system", "penstock")
+	install := func(image, policyMeanwhile string) {
+		t.Helper()
+		command := rig.Spawn(t, nil, rig.Binary(t), "install", "--mode", "gate", "--image", image, "--kubeconfig", c.Kubeconfig)
+		policy := func() string { return c.Get(t, gate).Maps("webhooks")[0].String("failurePolicy") }
+		rig.Eventually(t, func() error { return rig.Holds(command.Log(), "Waiting for", image) })
+		rig.Must(t, rig.Holds(policy(), policyMeanwhile))
+		c.MakeHealthy(t, workload)
+		rig.Eventually(t, func() error { return rig.Holds(command.Log(), "The gate is up") })
+		rig.Must(t, rig.Holds(policy(), "Fail"))
+	}
+	install("penstock:1", "Ignore")
+	install("penstock:2", "Fail") // an upgrade never opens it
 }
