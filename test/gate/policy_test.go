@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -96,6 +97,28 @@ func TestCostlyKeysAreUncheckedAndHoldUpNobody(t *testing.T) {
 		awaitAdmission(t, ns, sshSecret(t, fixtures.WithRounds(locked, 2000+rounds), "wrong")+sshSource(), "not checked", "bcrypt rounds")
 	}
 	awaitDenial(t, ns, sshSecret(t, locked, "wrong"), "[ssh-key-password]")
+}
+
+// It is not parallel: other tests' keys would wait behind the flood, and go unchecked.
+func TestAFloodOfKeysIsUncheckedAndHoldsUpNobody(t *testing.T) {
+	ns, locked := cluster.Namespace(t), rig.NewKey(t).PEM(t, "right")
+	verdicts := make([]string, 100)
+	var flood sync.WaitGroup
+	for i := range verdicts {
+		secret := sshSecret(t, fixtures.WithRounds(locked, 64), fmt.Sprint("wrong-", i))
+		flood.Go(func() {
+			warnings, err := cluster.Try(t, ns, secret, kube.Write{DryRun: true})
+			verdicts[i] = fmt.Sprint(warnings, err)
+		})
+	}
+	// This kind fails closed, so a stalled webhook would give another error.
+	_, err := cluster.Try(t, ns, source("app", "interval: 1m, timeout: 2m"), kube.Write{DryRun: true})
+	flood.Wait()
+	rig.Must(t, rig.Holds(fmt.Sprint(err), "[interval-shorter-than-timeout]"))
+	rig.Must(t, rig.Holds(strings.Join(verdicts, "\n"), "too many keys are waiting"))
+	for _, verdict := range verdicts { // a request that timed out would have no warning
+		rig.Must(t, rig.Holds(verdict, "[ssh-key-password]"))
+	}
 }
 
 func TestVerdictsAreCountedAndAnnotated(t *testing.T) {
