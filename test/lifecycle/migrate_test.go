@@ -26,8 +26,16 @@ func components(t *testing.T) string {
 			all += "---\n" + document + "\n"
 		}
 	}
-	controller := strings.Replace(rig.Deployment("kustomize-controller", "fluxcd/kustomize-controller"), "name: app,", "name: app, args: [--no-remote-bases=true],", 1)
-	return all + inFluxNamespace(controller)
+	return all + inFluxNamespace(rig.Deployment("kustomize-controller", "fluxcd/kustomize-controller"))
+}
+
+// bootstrapped gives the files of a repository that manages Flux, itself and one workload.
+func bootstrapped(t *testing.T, url string) rig.Files {
+	t.Helper()
+	return rig.Files{
+		"gotk-components.yaml": components(t), "app.yaml": inFluxNamespace(rig.Deployment("app", "app:1")),
+		"gotk-sync.yaml": inFluxNamespace(rig.GitRepository(fluxNamespace, url, "") + rig.Kustomization(fluxNamespace, fluxNamespace, "", "")),
+	}
 }
 
 // bootstrap leaves the cluster as `flux bootstrap` and Flux's first sync do.
@@ -57,14 +65,12 @@ func refused(t *testing.T, out rig.Output, parts ...string) {
 	rig.Must(t, rig.Holds(out.Stdout+out.Stderr, parts...))
 }
 
-// This follows docs/migrating.md.
+// This takes the way of docs/migrating.md that removes gotk-components.yaml, and tries each step too early.
 func TestMovingFromABootstrappedFluxAndBack(t *testing.T) {
 	t.Parallel()
 	c, repo := rig.NewCluster(t), rig.NewRepo(t, nil)
-	files := rig.Files{
-		"gotk-components.yaml": components(t), "app.yaml": inFluxNamespace(rig.Deployment("app", "app:1")),
-		"gotk-sync.yaml": inFluxNamespace(rig.GitRepository(fluxNamespace, repo.URL, "") + rig.Kustomization(fluxNamespace, fluxNamespace, "", "")),
-	}
+	files := bootstrapped(t, repo.URL)
+	files["gotk-components.yaml"] = strings.Replace(files["gotk-components.yaml"], "name: app,", "name: app, args: [--no-remote-bases=true],", 1)
 	repo.Commit(t, files)
 	bootstrap(t, c, files)
 	c.Apply(t, fluxNamespace, rig.GitRepository("cloud", repo.URL, "provider: azure, suspend: true"))
