@@ -3,13 +3,10 @@
 package main
 
 import (
-	"archive/tar"
-	"bytes"
 	"context"
-	"errors"
+	"crypto/sha256"
 	"flag"
 	"fmt"
-	"io"
 	"log"
 	"os"
 	"os/exec"
@@ -17,11 +14,6 @@ import (
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/empty"
-	"github.com/google/go-containerregistry/pkg/v1/layout"
-	"github.com/google/go-containerregistry/pkg/v1/mutate"
-	"github.com/google/go-containerregistry/pkg/v1/tarball"
-	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
 func main() {
@@ -40,7 +32,8 @@ func release(version string, platforms []string, rootsPath, out string) error {
 	if err != nil {
 		return fmt.Errorf("%w; set -ca-bundle", err)
 	}
-	index := mutate.IndexMediaType(empty.Index, types.OCIImageIndex)
+	var sums strings.Builder
+	var images []v1.Image
 	for _, name := range platforms {
 		platform, err := v1.ParsePlatform(name)
 		if err != nil {
@@ -50,30 +43,31 @@ func release(version string, platforms []string, rootsPath, out string) error {
 		if err != nil {
 			return fmt.Errorf("building for %s: %w", name, err)
 		}
+		fmt.Fprintf(&sums, "%x  %s\n", sha256.Sum256(binary), fileName(platform))
 		if platform.OS == "linux" {
 			image, err := newImage(binary, roots, platform)
 			if err != nil {
 				return fmt.Errorf("making the image for %s: %w", name, err)
 			}
-			index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: platform}})
+			images = append(images, image)
 		}
 	}
-	dir := filepath.Join(out, "image")
-	if err := os.RemoveAll(dir); err != nil {
+	if err := os.WriteFile(filepath.Join(out, "SHA256SUMS"), []byte(sums.String()), 0o600); err != nil {
 		return err
 	}
-	path, err := layout.Write(dir, empty.Index)
-	if err != nil {
-		return err
+	return writeLayout(filepath.Join(out, "image"), version, images)
+}
+
+func fileName(platform *v1.Platform) string {
+	name := fmt.Sprintf("penstock-%s-%s", platform.OS, platform.Architecture)
+	if platform.OS == "windows" {
+		name += ".exe"
 	}
-	return path.AppendIndex(index, layout.WithAnnotations(map[string]string{"org.opencontainers.image.ref.name": version}))
+	return name
 }
 
 func build(version string, platform *v1.Platform, out string) ([]byte, error) {
-	path := filepath.Join(out, fmt.Sprintf("penstock-%s-%s", platform.OS, platform.Architecture))
-	if platform.OS == "windows" {
-		path += ".exe"
-	}
+	path := filepath.Join(out, fileName(platform))
 	log.Println("building", path)
 	stamp := "-s -w -X github.com/penstock-dev/penstock/internal/version.release=" + version
 	command := exec.CommandContext(context.Background(), "go", "build", "-trimpath", "-ldflags", stamp, "-o", path, "./cmd/penstock") //nolint:gosec // our own arguments
@@ -82,38 +76,4 @@ func build(version string, platform *v1.Platform, out string) ([]byte, error) {
 		return nil, err
 	}
 	return os.ReadFile(path) //nolint:gosec // just built
-}
-
-// newImage holds the binary, the public CAs and an empty /tmp, and runs as a user that is not root.
-func newImage(binary, roots []byte, platform *v1.Platform) (v1.Image, error) {
-	var files bytes.Buffer
-	archive := tar.NewWriter(&files)
-	var errs []error
-	for _, file := range []struct {
-		name    string
-		mode    int64
-		content []byte
-	}{
-		{"etc/", 0o755, nil}, {"etc/ssl/", 0o755, nil}, {"etc/ssl/certs/", 0o755, nil}, {"etc/ssl/certs/ca-certificates.crt", 0o644, roots},
-		{"penstock", 0o755, binary}, {"tmp/", 0o1777, nil},
-	} {
-		errs = append(errs, archive.WriteHeader(&tar.Header{Name: file.name, Mode: file.mode, Size: int64(len(file.content))}))
-		_, err := archive.Write(file.content)
-		errs = append(errs, err)
-	}
-	if err := errors.Join(append(errs, archive.Close())...); err != nil {
-		return nil, err
-	}
-	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(files.Bytes())), nil }, tarball.WithMediaType(types.OCILayer))
-	if err != nil {
-		return nil, err
-	}
-	base, err := mutate.ConfigFile(mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON), &v1.ConfigFile{
-		OS: platform.OS, Architecture: platform.Architecture, RootFS: v1.RootFS{Type: "layers"},
-		Config: v1.Config{Entrypoint: []string{"/penstock"}, User: "65532:65532"},
-	})
-	if err != nil {
-		return nil, err
-	}
-	return mutate.AppendLayers(base, layer)
 }
