@@ -27,7 +27,7 @@ func locate(ctx context.Context, env *envtest.Environment, progress io.Writer) e
 		env.ControlPlane.GetAPIServer().Path, env.ControlPlane.Etcd = server, &envtest.Etcd{Path: etcd}
 		return nil
 	}
-	bin, err := Conda(ctx, "controlplane", progress, "kubernetes-server="+kubernetesVersion+".3", "kubernetes-client", "etcd")
+	bin, err := conda(ctx, progress, "kubernetes-server="+kubernetesVersion+".3", "kubernetes-client", "etcd")
 	if errors.Is(err, exec.ErrNotFound) {
 		env.DownloadBinaryAssets, env.DownloadBinaryAssetsVersion = true, "v"+kubernetesVersion+".1"
 		env.BinaryAssetsDirectory, err = envtest.SetupEnvtestDefaultBinaryAssetsDirectory()
@@ -37,14 +37,14 @@ func locate(ctx context.Context, env *envtest.Environment, progress io.Writer) e
 	return err
 }
 
-// Conda installs conda-forge packages into the user's cache, once, and gives the
+// conda installs conda-forge packages into the user's cache, once, and gives the
 // directory of their programs. Without micromamba the error is exec.ErrNotFound.
-func Conda(ctx context.Context, name string, progress io.Writer, packages ...string) (bin string, err error) {
+func conda(ctx context.Context, progress io.Writer, packages ...string) (bin string, err error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
 	}
-	prefix := filepath.Join(cache, "penstock", name)
+	prefix := filepath.Join(cache, "penstock", "controlplane")
 	if err := os.MkdirAll(filepath.Dir(prefix), 0o750); err != nil {
 		return "", err
 	}

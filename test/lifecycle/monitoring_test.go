@@ -2,7 +2,6 @@ package lifecycle
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,26 +9,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/penstock-dev/penstock/internal/controlplane"
 	"github.com/penstock-dev/penstock/test/rig"
 	"github.com/penstock-dev/penstock/validation"
 )
 
-func promtool(t *testing.T) string {
-	t.Helper()
-	if path, err := exec.LookPath("promtool"); err == nil {
-		return path
-	}
-	bin, err := controlplane.Conda(t.Context(), "prometheus", os.Stderr, "prometheus")
-	if errors.Is(err, exec.ErrNotFound) {
-		t.Skip("this needs promtool or micromamba on PATH")
-	}
-	rig.Must(t, err)
-	return filepath.Join(bin, "promtool")
-}
-
 func TestPrometheusFiresTheAlertsAndParsesTheDashboard(t *testing.T) {
 	t.Parallel()
+	promtool, err := exec.LookPath("promtool")
+	if err != nil {
+		t.Skip("this needs promtool on PATH, where .ci/run puts it")
+	}
 	read := func(path ...string) string {
 		content, err := os.ReadFile(filepath.Join(path...))
 		rig.Must(t, err)
@@ -47,7 +36,7 @@ func TestPrometheusFiresTheAlertsAndParsesTheDashboard(t *testing.T) {
 	rig.WriteFiles(t, dir, rig.Files{
 		"alerts.yaml": string(alerts), "panels.yaml": "groups: [{name: panels, rules: [" + strings.Join(queries, ", ") + "]}]", "cases.yaml": read("testdata", "alerts.yaml"),
 	})
-	if out := rig.RunProgram(t, promtool(t), "test", "rules", filepath.Join(dir, "cases.yaml")); out.Code != 0 || len(queries) == 0 {
+	if out := rig.RunProgram(t, promtool, "test", "rules", filepath.Join(dir, "cases.yaml")); out.Code != 0 || len(queries) == 0 {
 		t.Fatalf("with %d panels: %s%s", len(queries), out.Stdout, out.Stderr)
 	}
 }

@@ -44,7 +44,7 @@ var binary = sync.OnceValues(func() (string, error) {
 	if err := errors.Join(rootErr, cacheErr); err != nil {
 		return "", err
 	}
-	args := []string{"build"}
+	args := []string{"build", "-ldflags=-s -w"} // it links in half the time
 	if info, _ := debug.ReadBuildInfo(); info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 	}
