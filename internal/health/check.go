@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/penstock-dev/penstock/internal/apply"
 	"github.com/penstock-dev/penstock/internal/kube"
@@ -23,6 +24,12 @@ type Target struct {
 	MayVanish bool
 }
 
+// Applied gives the target for an object that has been written. live is what the write returned, or nil.
+func Applied(m kube.Manifest, live *kube.Response) Target {
+	expires := m.Kind == kindJob && m.Object().Has("spec.ttlSecondsAfterFinished")
+	return Target{Ref: m.Ref, Live: live, Exists: true, MayVanish: expires}
+}
+
 // Problem is an object that is not healthy.
 type Problem struct {
 	kube.Ref
@@ -32,9 +39,18 @@ type Problem struct {
 // Problems is the objects of a set that are not healthy.
 type Problems []Problem
 
-// Failed reports whether any has failed, as opposed to being on its way.
-func (ps Problems) Failed() bool {
-	return slices.ContainsFunc(ps, func(p Problem) bool { return p.State == Failed })
+// failedGrace is how long an object may report failure before that ends a wait. Its status
+// may be that of the revision before, or the same commit may be about to mend it.
+const failedGrace = 3 * time.Second
+
+// Deadline says when a wait for objects that were applied at one time ends, and why.
+// That is at its timeout, unless one has failed.
+func (ps Problems) Deadline(applied, timeout time.Time) (until time.Time, cause string) {
+	failed := slices.ContainsFunc(ps, func(p Problem) bool { return p.State == Failed })
+	if early := applied.Add(failedGrace); failed && early.Before(timeout) {
+		return early, "failed early due to stalled resources"
+	}
+	return timeout, "timeout waiting for"
 }
 
 func (ps Problems) String() string {
@@ -71,7 +87,8 @@ type Checker struct {
 	Current func(*kube.Watch, kube.ID) (version uint64, known bool)
 }
 
-// Check gives the targets that are not healthy. Only those are followed.
+// Check gives the targets that are not healthy. Only those are followed. It
+// clears each target's Live, which says nothing by the time of the next check.
 func (c Checker) Check(ctx context.Context, targets []Target) (Problems, error) {
 	type task struct {
 		Target
@@ -79,7 +96,8 @@ func (c Checker) Check(ctx context.Context, targets []Target) (Problems, error) 
 		memo *memo
 	}
 	var tasks, reads []task
-	for _, target := range targets {
+	for i, target := range targets {
+		targets[i].Live = nil
 		if target.Exists && c.Rules.Trivial(target.Kind) {
 			continue
 		}

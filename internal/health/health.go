@@ -28,6 +28,8 @@ const (
 	Unknown    = status.UnknownStatus
 )
 
+var kindJob = kube.Kind{Group: "batch", Name: "Job"}
+
 // Verdict is a state and its cause.
 type Verdict struct {
 	State   State
@@ -85,7 +87,7 @@ func (r Rules) Assess(ctx context.Context, o validation.Object) Verdict {
 	if clauses := r.clauses(o.Kind()); clauses != nil {
 		return evaluate(ctx, clauses, o)
 	}
-	if o.Kind() == (kube.Kind{Group: "batch", Name: "Job"}) {
+	if o.Kind() == kindJob {
 		return assessJob(o)
 	}
 	result, err := status.Compute(kube.Unstructured(o))

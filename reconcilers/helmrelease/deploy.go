@@ -192,7 +192,7 @@ func (p *pass) advance(ctx context.Context, actor *release.Actor, record *releas
 			return err
 		}
 		if len(problems) > 0 {
-			until, cause := deadline(record, actor.Timeout, problems)
+			until, cause := problems.Deadline(record.Progress.Applied, record.Progress.Applied.Add(actor.Timeout))
 			if !time.Now().Before(until) {
 				return p.fail(ctx, actor, record, fmt.Errorf("%s: %s", cause, problems))
 			}

@@ -1,12 +1,10 @@
 package helmrelease
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,9 +14,6 @@ import (
 	"github.com/penstock-dev/penstock/internal/helm/release"
 	"github.com/penstock-dev/penstock/internal/kube"
 )
-
-// failedGrace is how long an object may report failure before that ends the wait. Its status may be the last revision's.
-const failedGrace = 3 * time.Second
 
 // legacyKinds are those that Helm 3 waits for.
 var legacyKinds = []string{
@@ -52,11 +47,10 @@ func (p *pass) newAwaited(r *release.Record, objects []kube.Manifest, live map[k
 			o.GetWaitStrategy() == helmv2.WaitStrategyLegacy && !slices.Contains(legacyKinds, m.Kind.Name) {
 			continue
 		}
-		expires := job && bytes.Contains(m.JSON, []byte(`"ttlSecondsAfterFinished"`))
 		if written := live[m.ID]; written != nil {
 			m.Namespace = written.Namespace // its kind may not have been known before
 		}
-		a.targets = append(a.targets, health.Target{Ref: m.Ref, Live: live[m.ID], Exists: true, MayVanish: expires})
+		a.targets = append(a.targets, health.Applied(m, live[m.ID]))
 	}
 	return a
 }
@@ -74,22 +68,10 @@ func (p *pass) problems(ctx context.Context, actor *release.Actor, r *release.Re
 		p.memory.awaited = p.newAwaited(r, objects, nil)
 	}
 	a := p.memory.awaited
-	problems, err := health.Checker{
+	return health.Checker{
 		Client: p.client, Rules: p.rules, Memory: a.verdicts,
 		Follow: func(ref kube.Ref) *kube.Watch { return p.Follow(ctx, p.client.Cluster, ref) },
 	}.Check(ctx, a.targets)
-	for i := range a.targets {
-		a.targets[i].Live = nil
-	}
-	return problems, err
-}
-
-// deadline says when a wait with these problems ends, and why.
-func deadline(r *release.Record, timeout time.Duration, problems health.Problems) (time.Time, string) {
-	if problems.Failed() && failedGrace < timeout {
-		return r.Progress.Applied.Add(failedGrace), "failed early due to stalled resources"
-	}
-	return r.Progress.Applied.Add(timeout), "timeout waiting for"
 }
 
 // heal finishes a revision that failed in its wait, if its objects are healthy now and still are as it left them.

@@ -1,7 +1,6 @@
 package kustomization
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -17,10 +16,6 @@ import (
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/redact"
 )
-
-// failedGrace is how long an object may report failure before that fails the run.
-// The same commit may be about to mend it.
-const failedGrace = 3 * time.Second
 
 // healthWatch is an applied revision whose objects are not all healthy yet.
 type healthWatch struct {
@@ -63,8 +58,9 @@ func (p *pass) newHealthWatch(changes []apply.Change) *healthWatch {
 	}
 	for i, change := range changes {
 		if change.Action != apply.Skipped {
-			expires := change.Kind.Name == "Job" && bytes.Contains(p.rendered.Objects[i].JSON, []byte(`"ttlSecondsAfterFinished"`))
-			add(health.Target{Ref: change.Ref, Live: change.Live, Exists: true, MayVanish: expires})
+			target := health.Applied(p.rendered.Objects[i].Manifest, change.Live)
+			target.Ref = change.Ref // as it was written
+			add(target)
 		}
 	}
 	return w
@@ -82,10 +78,7 @@ func (p *pass) checkHealth(ctx context.Context, rules health.Rules) error {
 		p.succeed(w)
 		return nil
 	}
-	until, cause := w.started.Add(p.timeout), "timeout waiting for"
-	if early := w.applied.Add(failedGrace); problems.Failed() && early.Before(until) {
-		until, cause = early, "failed early due to stalled resources"
-	}
+	until, cause := problems.Deadline(w.applied, w.started.Add(p.timeout))
 	if w.failed.IsZero() && time.Now().Before(until) {
 		message := fmt.Sprintf("Running health checks for revision %s with a timeout of %s; waiting for %s", p.source.Artifact.Revision, p.timeout, problems[0].Ref)
 		if !w.routine {
@@ -121,11 +114,7 @@ func (p *pass) assess(ctx context.Context, rules health.Rules, w *healthWatch) (
 			return census.Stamp(id).Version, err == nil
 		}
 	}
-	problems, err := checker.Check(ctx, w.targets)
-	for i := range w.targets {
-		w.targets[i].Live = nil
-	}
-	return problems, err
+	return checker.Check(ctx, w.targets)
 }
 
 func (p *pass) succeed(w *healthWatch) {
