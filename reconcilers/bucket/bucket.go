@@ -10,6 +10,7 @@ import (
 	"github.com/penstock-dev/penstock/internal/engine"
 	"github.com/penstock-dev/penstock/internal/source"
 	"github.com/penstock-dev/penstock/internal/source/bucket"
+	"github.com/penstock-dev/penstock/reconcilers/internal/fetching"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -17,23 +18,10 @@ type run = engine.Run[*sourcev1.Bucket]
 
 // New gives the controller.
 func New(env *engine.Env) engine.Controller {
-	return engine.New(env, engine.Kind[*sourcev1.Bucket, struct{}]{
-		Kind: validation.Bucket, Manager: "source-controller",
-		New: func() *sourcev1.Bucket { return &sourcev1.Bucket{} },
-		Reconcile: func(ctx context.Context, r *run, _ *struct{}) error {
-			if r.NewGeneration() {
-				r.Progress("building artifact")
-			}
-			ctx, cancel := r.Fetching(ctx)
-			defer cancel()
-			return r.FetchFailed(sourcev1.BucketOperationFailedReason, sync(ctx, r))
-		},
-		Finalize:      engine.RemoveArtifacts[*sourcev1.Bucket, struct{}],
-		FailureReason: sourcev1.BucketOperationFailedReason, Interruptible: true,
-	})
+	return engine.New(env, fetching.Kind(validation.Bucket, sourcev1.BucketOperationFailedReason, sync))
 }
 
-func sync(ctx context.Context, r *run) (err error) {
+func sync(ctx context.Context, r *run, _ *struct{}) (err error) {
 	spec, status := r.Object.Spec, &r.Object.Status
 	remote := bucket.Remote{Endpoint: spec.Endpoint, Region: spec.Region, Name: spec.BucketName, Insecure: spec.Insecure, Hosts: r.Hosts, Limits: r.Store.Limits()}
 	if remote.Secret, err = r.Secret(ctx, spec.SecretRef); err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/penstock-dev/penstock/internal/giturl"
 	"github.com/penstock-dev/penstock/internal/source"
 	"github.com/penstock-dev/penstock/internal/source/git"
+	"github.com/penstock-dev/penstock/reconcilers/internal/fetching"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -26,29 +27,15 @@ type memory struct{ verified verification }
 
 // New gives the controller.
 func New(env *engine.Env) engine.Controller {
-	return engine.New(env, engine.Kind[*sourcev1.GitRepository, memory]{
-		Kind: validation.GitRepository, Manager: "source-controller",
-		New:       func() *sourcev1.GitRepository { return &sourcev1.GitRepository{} },
-		Reconcile: reconcile, Finalize: engine.RemoveArtifacts[*sourcev1.GitRepository, memory],
-		FailureReason: sourcev1.GitOperationFailedReason, Interruptible: true,
-	})
+	return engine.New(env, fetching.Kind(validation.GitRepository, sourcev1.GitOperationFailedReason, sync))
 }
 
-func reconcile(ctx context.Context, r *run, m *memory) error {
-	if r.NewGeneration() {
-		r.Progress("building artifact")
-	}
+func sync(ctx context.Context, r *run, m *memory) error {
+	spec := r.Object.Spec
 	includes, err := findIncludes(r)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := r.Fetching(ctx)
-	defer cancel()
-	return r.FetchFailed(sourcev1.GitOperationFailedReason, sync(ctx, r, m, includes))
-}
-
-func sync(ctx context.Context, r *run, m *memory, includes []include) error {
-	spec := r.Object.Spec
 	remote, err := remoteOf(ctx, r)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"github.com/penstock-dev/penstock/internal/engine"
 	"github.com/penstock-dev/penstock/internal/giturl"
 	"github.com/penstock-dev/penstock/internal/helm/chartrepo"
+	"github.com/penstock-dev/penstock/reconcilers/internal/fetching"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -19,27 +20,17 @@ type run = engine.Run[*sourcev1.HelmRepository]
 
 // New gives the controller. What it parses stays in the client, for the HelmCharts.
 func New(env *engine.Env, client *chartrepo.Client) engine.Controller {
-	return engine.New(env, engine.Kind[*sourcev1.HelmRepository, struct{}]{
-		Kind: validation.HelmRepository, Manager: "source-controller",
-		New: func() *sourcev1.HelmRepository { return &sourcev1.HelmRepository{} },
-		Reconcile: func(ctx context.Context, r *run, _ *struct{}) error {
-			if r.NewGeneration() {
-				r.Progress("building artifact")
-			}
-			if r.Object.Spec.Interval.Duration == 0 { // it is optional on this kind
-				r.AgainIn(r.Object.GetRequeueAfter())
-			}
-			ctx, cancel := r.Fetching(ctx)
-			defer cancel()
-			return r.FetchFailed(sourcev1.IndexationFailedReason, sync(ctx, r, client))
-		},
-		Finalize:      engine.RemoveArtifacts[*sourcev1.HelmRepository, struct{}],
-		Static:        func(o *sourcev1.HelmRepository) bool { return o.Spec.Type == sourcev1.HelmRepositoryTypeOCI },
-		FailureReason: sourcev1.IndexationFailedReason, Interruptible: true,
+	kind := fetching.Kind(validation.HelmRepository, sourcev1.IndexationFailedReason, func(ctx context.Context, r *run, _ *struct{}) error {
+		return sync(ctx, r, client)
 	})
+	kind.Static = func(o *sourcev1.HelmRepository) bool { return o.Spec.Type == sourcev1.HelmRepositoryTypeOCI }
+	return engine.New(env, kind)
 }
 
 func sync(ctx context.Context, r *run, client *chartrepo.Client) error {
+	if r.Object.Spec.Interval.Duration == 0 { // it is optional on this kind
+		r.AgainIn(r.Object.GetRequeueAfter())
+	}
 	repository, err := r.ChartRepository(ctx, r.Object.Spec)
 	if err != nil {
 		return err

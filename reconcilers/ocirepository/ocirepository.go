@@ -13,6 +13,7 @@ import (
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/source"
 	"github.com/penstock-dev/penstock/internal/source/oci"
+	"github.com/penstock-dev/penstock/reconcilers/internal/fetching"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -20,20 +21,7 @@ type run = engine.Run[*sourcev1.OCIRepository]
 
 // New gives the controller.
 func New(env *engine.Env) engine.Controller {
-	return engine.New(env, engine.Kind[*sourcev1.OCIRepository, engine.Verified]{
-		Kind: validation.OCIRepository, Manager: "source-controller",
-		New: func() *sourcev1.OCIRepository { return &sourcev1.OCIRepository{} },
-		Reconcile: func(ctx context.Context, r *run, verified *engine.Verified) error {
-			if r.NewGeneration() {
-				r.Progress("building artifact")
-			}
-			ctx, cancel := r.Fetching(ctx)
-			defer cancel()
-			return r.FetchFailed(sourcev1.OCIPullFailedReason, sync(ctx, r, verified))
-		},
-		Finalize:      engine.RemoveArtifacts[*sourcev1.OCIRepository, engine.Verified],
-		FailureReason: sourcev1.OCIPullFailedReason, Interruptible: true,
-	})
+	return engine.New(env, fetching.Kind(validation.OCIRepository, sourcev1.OCIPullFailedReason, sync))
 }
 
 func sync(ctx context.Context, r *run, verified *engine.Verified) (err error) {
