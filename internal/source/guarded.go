@@ -46,14 +46,3 @@ func (m *metered) Read(p []byte) (int, error) {
 	}
 	return n, err
 }
-
-// During names the step that failed. If ctx has ended, that is the cause, whatever a closed socket said.
-func During(ctx context.Context, step string, err error) error {
-	if err == nil {
-		return nil
-	}
-	if ctx.Err() != nil {
-		err = ctx.Err()
-	}
-	return fmt.Errorf("%s: %w", step, err)
-}

@@ -3,23 +3,14 @@ package helmrelease
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
-	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"github.com/fluxcd/pkg/apis/meta"
-	sourcev1 "github.com/fluxcd/source-controller/api/v1"
-	"github.com/opencontainers/go-digest"
-	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/penstock-dev/penstock/internal/engine"
 	"github.com/penstock-dev/penstock/internal/helm"
-	"github.com/penstock-dev/penstock/internal/helm/release"
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/validation"
 )
@@ -119,117 +110,4 @@ func (p *pass) awaitSource(id kube.ID) error {
 		return nil
 	}
 	return blocked
-}
-
-// syncTemplate keeps the HelmChart that spec.chart describes, and removes one that it no longer does.
-func (p *pass) syncTemplate(ctx context.Context) error {
-	o := p.Object
-	if o.HasChartRef() == o.HasChartTemplate() {
-		return errors.New("set either spec.chart or spec.chartRef")
-	}
-	id, name := p.sourceID(), ""
-	if o.HasChartTemplate() {
-		if err := p.CheckAccess(p.ID.Namespace, id); err != nil {
-			return err
-		}
-		name = id.Namespace + "/" + id.Name
-	}
-	if o.Status.HelmChart != name {
-		if err := p.deleteTemplate(ctx); err != nil {
-			return err
-		}
-	}
-	if name == "" {
-		return nil
-	}
-	desired := chartOf(o, id)
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(desired)
-	if err != nil {
-		return err
-	}
-	delete(content, "status")
-	m, err := kube.NewManifest(content)
-	if err != nil {
-		return err
-	}
-	var live sourcev1.HelmChart
-	stored := p.Judge.Mirrors.Get(id)
-	if stored != nil && runtime.DefaultUnstructuredConverter.FromUnstructured(stored, &live) == nil {
-		if live.DeletionTimestamp != nil {
-			p.WakeOn(kube.Topic{ID: id})
-			return &engine.Blocked{Reason: "SourceNotReady", Message: fmt.Sprintf("HelmChart '%s' is being deleted", name)}
-		}
-		live.Spec.Suspend = false // anybody may suspend it
-	}
-	if p.memory.template == [32]byte{} && !p.NewGeneration() {
-		p.memory.template = m.Sum
-	}
-	if p.memory.template != m.Sum || !equality.Semantic.DeepEqual(live.Spec, desired.Spec) {
-		response, err := p.Cluster.Client().Apply(ctx, m, kube.Write{Manager: release.Manager})
-		if err == nil {
-			stored, err = kube.Decode(response.JSON)
-		}
-		if err != nil {
-			return fmt.Errorf("writing HelmChart '%s': %w", name, err)
-		}
-		p.Judge.Mirrors[validation.HelmChart].Remember(stored)
-	}
-	p.memory.template, o.Status.HelmChart = m.Sum, name
-	return nil
-}
-
-func chartOf(o *helmv2.HelmRelease, id kube.ID) *sourcev1.HelmChart {
-	template := o.Spec.Chart
-	c := &sourcev1.HelmChart{
-		TypeMeta: metav1.TypeMeta{APIVersion: sourcev1.GroupVersion.String(), Kind: sourcev1.HelmChartKind},
-		// The finalizer spares the chart's own reconciler a write.
-		ObjectMeta: metav1.ObjectMeta{Namespace: id.Namespace, Name: id.Name, Finalizers: []string{sourcev1.SourceFinalizer}},
-		Spec: sourcev1.HelmChartSpec{
-			Chart: template.Spec.Chart, Version: cmp.Or(template.Spec.Version, "*"), Interval: template.GetInterval(o.Spec.Interval),
-			SourceRef:         sourcev1.LocalHelmChartSourceReference{Kind: template.Spec.SourceRef.Kind, Name: template.Spec.SourceRef.Name},
-			ReconcileStrategy: cmp.Or(template.Spec.ReconcileStrategy, sourcev1.ReconcileStrategyChartVersion),
-			ValuesFiles:       template.Spec.ValuesFiles, IgnoreMissingValuesFiles: template.Spec.IgnoreMissingValuesFiles,
-		},
-	}
-	if verify := template.Spec.Verify; verify != nil {
-		c.Spec.Verify = &sourcev1.HelmChartVerification{Provider: verify.Provider, SecretRef: verify.SecretRef}
-	}
-	if template.ObjectMeta != nil {
-		c.Labels, c.Annotations = template.ObjectMeta.Labels, template.ObjectMeta.Annotations
-	}
-	return c
-}
-
-func (p *pass) deleteTemplate(ctx context.Context) error {
-	status := &p.Object.Status
-	namespace, name := status.GetHelmChart()
-	// Only a name of this object's making, whatever its status says.
-	if name == p.Object.GetHelmChartName() {
-		ref := kube.Ref{ID: kube.ID{Kind: validation.HelmChart, Namespace: namespace, Name: name}, Version: sourcev1.GroupVersion.Version}
-		if err := p.Cluster.Client().Delete(ctx, ref, metav1.DeleteOptions{}); err != nil && !kube.Gone(err) {
-			return fmt.Errorf("deleting HelmChart '%s': %w", status.HelmChart, err)
-		}
-	}
-	status.HelmChart = ""
-	return nil
-}
-
-// digests identify a release's inputs. All but the last are Flux's.
-type digests struct{ config, postRenderers, commonMetadata, all string }
-
-func digestsOf(o *helmv2.HelmRelease, c helm.Identity, values helm.Values) (d digests, err error) {
-	of := func(value any) string {
-		encoded, failure := json.Marshal(value)
-		err = errors.Join(err, failure)
-		return digest.FromBytes(append(encoded, '\n')).String()
-	}
-	d.config = helm.DigestValues(values)
-	if o.Spec.PostRenderers != nil {
-		d.postRenderers = of(o.Spec.PostRenderers)
-	}
-	if o.Spec.CommonMetadata != nil {
-		d.commonMetadata = of(o.Spec.CommonMetadata)
-	}
-	d.all = of([]string{c.Name, c.Version, d.config, d.postRenderers, d.commonMetadata, string(cmp.Or(o.Spec.PostRenderStrategy, helmv2.PostRenderStrategyCombined))})
-	return d, err
 }

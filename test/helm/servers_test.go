@@ -127,6 +127,10 @@ func (s *chartServer) change(do func()) {
 	do()
 }
 
+func (s *chartServer) serve(path string, content []byte) {
+	s.change(func() { s.files[path] = content })
+}
+
 func (s *chartServer) list(name, version, url string, archive []byte) {
 	s.change(func() {
 		s.entries[name] += fmt.Sprintf("  - version: %s\n    digest: %x\n    urls:\n    - %s\n", version, sha256.Sum256(archive), url)
@@ -136,7 +140,7 @@ func (s *chartServer) list(name, version, url string, archive []byte) {
 func (s *chartServer) publish(t *testing.T, name, version string, files rig.Files) []byte {
 	t.Helper()
 	archive, file := packChart(t, name, version, files), name+"-"+version+".tgz"
-	s.change(func() { s.files["/"+file] = archive })
+	s.serve("/"+file, archive)
 	s.list(name, version, file, archive)
 	return archive
 }

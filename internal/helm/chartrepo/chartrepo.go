@@ -5,16 +5,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io"
-	"net/http"
-	"net/url"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
-	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/opencontainers/go-digest"
 
 	"github.com/penstock-dev/penstock/internal/artifact"
@@ -174,101 +168,4 @@ func (c *Client) Find(ctx context.Context, r Repository, name, versions string) 
 func (c *Client) once(ctx context.Context, r Repository, identity string, download func() ([]byte, error)) func() ([]byte, error) {
 	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %t %t", identity, r.URL, r.Secret, r.Certificates, r.PassCredentials, r.Insecure))
 	return func() ([]byte, error) { return c.charts.Get(ctx, string(key[:]), download) }
-}
-
-// followToRegistry downloads a chart that an HTTP index keeps in a registry.
-func (c *Client) followToRegistry(ctx context.Context, r Repository, location *url.URL, version string) ([]byte, error) {
-	if !r.PassCredentials {
-		r.Secret = nil
-	}
-	repository, tag, _ := strings.Cut(location.Path, ":")
-	chart, err := c.findInRegistry(ctx, r, "oci://"+location.Host+repository, cmp.Or(strings.ReplaceAll(tag, "_", "+"), version))
-	if err != nil {
-		return nil, err
-	}
-	defer chart.Close()
-	return chart.Download()
-}
-
-func (c *Client) findInRegistry(ctx context.Context, r Repository, location, versions string) (*Chart, error) {
-	remote := oci.Remote{URL: location, Insecure: r.Insecure, Logins: oci.Logins{}, Network: r.Network, Hosts: c.hosts, Limits: c.limits}
-	if user := string(r.Secret["username"]); user != "" {
-		host, _, _ := strings.Cut(strings.TrimPrefix(location, sourcev1.OCIRepositoryPrefix), "/")
-		remote.Logins[host] = authn.AuthConfig{Username: user, Password: string(r.Secret["password"])}
-	} else if r.Secret != nil {
-		if err := remote.Logins.Add(r.Secret); err != nil {
-			return nil, &source.AuthError{Err: fmt.Errorf("the repository's Secret has no username, and %w", err)}
-		}
-	}
-	session, err := remote.Open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	ref := &sourcev1.OCIRepositoryRef{SemVer: versions}
-	if _, err := semver.StrictNewVersion(strings.TrimPrefix(versions, "v")); err == nil {
-		ref = &sourcev1.OCIRepositoryRef{Tag: strings.ReplaceAll(versions, "+", "_")}
-	}
-	target, err := session.Resolve(ref)
-	if err != nil {
-		session.Close()
-		return nil, err
-	}
-	chart := &Chart{Version: strings.ReplaceAll(target.Tag, "_", "+"), Identity: location + "@" + target.Digest, Session: session, Target: target}
-	chart.Download = c.once(ctx, r, chart.Identity, func() ([]byte, error) {
-		layer, err := session.Pull(target, "application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip")
-		return layer.Data, err
-	})
-	return chart, nil
-}
-
-// get downloads a URL. The login goes along only to the repository's own origin, unless the user asked otherwise.
-func (c *Client) get(ctx context.Context, r Repository, base, location *url.URL) (data []byte, err error) {
-	shown := *location
-	shown.User, shown.RawQuery = nil, ""
-	defer func(ctx context.Context) { err = source.During(ctx, "downloading "+shown.String(), err) }(ctx)
-	if err := r.Network.Check(location); err != nil {
-		return nil, err
-	}
-	release, err := c.hosts.Acquire(ctx, giturl.URL{URL: location}.Address())
-	if err != nil {
-		return nil, err
-	}
-	defer release()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, location.String(), nil)
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("User-Agent", "penstock")
-	if user := string(r.Secret["username"]); user != "" && (r.PassCredentials || source.SameOrigin(location, base)) {
-		request.SetBasicAuth(user, string(r.Secret["password"]))
-	}
-	client := r.Network.Client(ctx)
-	if transport, ok := client.Transport.(*http.Transport); ok && !strings.HasSuffix(location.Path, "index.yaml") {
-		transport.DisableCompression = true // some servers label a .tgz as gzip-encoded
-	}
-	response, err := client.Do(request)
-	if failure := new(url.Error); errors.As(err, &failure) { // it quotes the query, which may be a credential
-		return nil, failure.Err
-	} else if err != nil {
-		return nil, err
-	}
-	defer func() { _ = response.Body.Close() }()
-	switch response.StatusCode {
-	case http.StatusOK:
-		if size := response.ContentLength; size > 0 && size <= c.limits.Download { // growing a buffer would take twice as much
-			data = make([]byte, size)
-			_, err = io.ReadFull(response.Body, data)
-			return data, err
-		}
-		return artifact.ReadAll(response.Body, c.limits)
-	case http.StatusUnauthorized, http.StatusForbidden:
-		fix := "check username and password in the repository's Secret"
-		if r.Secret != nil && !r.PassCredentials && !source.SameOrigin(location, base) {
-			fix = "the login is for another host; if this one may have it too, set spec.passCredentials"
-		}
-		return nil, &source.AuthError{Err: fmt.Errorf("%s; %s", response.Status, fix)}
-	}
-	return nil, fmt.Errorf("%s; check the repository's URL", response.Status)
 }

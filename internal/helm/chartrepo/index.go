@@ -45,9 +45,8 @@ func (i *Index) weight() (total int64) {
 
 var parseJob = worker.Define("chartrepo.parse", func(_ *worker.Link, data []byte) (index Index, err error) {
 	if json.Valid(data) {
-		return index, json.Unmarshal(data, &index)
-	}
-	if err = manifest.Guard(data); err == nil {
+		err = json.Unmarshal(data, &index)
+	} else if err = manifest.Guard(data); err == nil {
 		err = yaml.Unmarshal(data, &index)
 	}
 	return index, err

@@ -5,23 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/strategicpatch"
-	"k8s.io/client-go/kubernetes/scheme"
-	"k8s.io/client-go/util/csaupgrade"
-	"k8s.io/client-go/util/retry"
 
 	"github.com/penstock-dev/penstock/internal/apply"
 	"github.com/penstock-dev/penstock/internal/helm"
@@ -92,115 +81,6 @@ func definedBy(crd validation.Object) kube.Kind {
 // requests bounds the API requests of one step.
 func (a *Actor) requests(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, max(a.Timeout, requestTimeout))
-}
-
-// writer writes a revision's objects in the way that it asks for.
-type writer struct {
-	*Actor
-
-	serverSide bool
-	// former holds the objects as earlier revisions had them.
-	former map[kube.ID]kube.Manifest
-	// wasClientSide is set if an earlier revision's fields must first become an applier's.
-	wasClientSide bool
-}
-
-func (w writer) write(ctx context.Context, m kube.Manifest, dryRun bool) (*kube.Response, error) {
-	options := kube.Write{Manager: Manager, DryRun: dryRun}
-	if m.Name == "" {
-		return w.create(ctx, m, dryRun)
-	}
-	if w.serverSide {
-		if _, existed := w.former[m.ID]; existed && w.wasClientSide && !dryRun {
-			if err := w.becomeApplier(ctx, m.Ref); err != nil {
-				return nil, err
-			}
-		}
-		return w.Client.Apply(ctx, m, options)
-	}
-	live, err := w.Client.GetRaw(ctx, m.Ref)
-	if apierrors.IsNotFound(err) {
-		return w.create(ctx, m, dryRun)
-	} else if err != nil {
-		return nil, err
-	}
-	body := kube.Body{Verb: http.MethodPatch, Strict: w.Strict}
-	if w.Replace {
-		body.Verb = http.MethodPut
-		body.Data, err = replacement(m, live)
-	} else {
-		body.Patch, body.Data, err = threeWay(w.former[m.ID].JSON, m, live)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return w.Client.Send(ctx, m.Ref, body, options)
-}
-
-func (a *Actor) create(ctx context.Context, m kube.Manifest, dryRun bool) (*kube.Response, error) {
-	return a.Client.Send(ctx, m.Ref, kube.Body{Verb: http.MethodPost, Data: m.JSON, Strict: a.Strict}, kube.Write{Manager: Manager, DryRun: dryRun})
-}
-
-func replacement(m kube.Manifest, live []byte) ([]byte, error) {
-	current, err := kube.Decode(live)
-	if err != nil {
-		return nil, err
-	}
-	o := m.Object()
-	o.Map("metadata")["resourceVersion"] = current.String("metadata.resourceVersion")
-	m, err = kube.NewManifest(o)
-	return m.JSON, err
-}
-
-// threeWay gives the patch of a client-side apply.
-func threeWay(former []byte, m kube.Manifest, live []byte) (types.PatchType, []byte, error) {
-	typed, err := scheme.Scheme.New(m.GVK())
-	if runtime.IsNotRegisteredError(err) {
-		patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(former, m.JSON, live)
-		return types.MergePatchType, patch, err
-	}
-	keys, err := strategicpatch.NewPatchMetaFromStruct(typed)
-	if err != nil {
-		return "", nil, err
-	}
-	patch, err := strategicpatch.CreateThreeWayMergePatch(former, m.JSON, live, keys, true)
-	return types.StrategicMergePatchType, patch, err
-}
-
-// becomeApplier hands the fields of client-side writes to the applier, or it could never remove one.
-func (w writer) becomeApplier(ctx context.Context, ref kube.Ref) error {
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		live, err := w.Client.Get(ctx, ref)
-		if kube.Gone(err) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		patch, err := csaupgrade.UpgradeManagedFieldsPatch(kube.Unstructured(live), sets.New(Manager, "helm"), Manager)
-		if err == nil && patch != nil {
-			_, err = w.Client.Send(ctx, ref, kube.Body{Verb: http.MethodPatch, Patch: types.JSONPatchType, Data: patch}, kube.Write{Manager: Manager})
-		}
-		return err
-	})
-}
-
-// settleTime is how long the server may take to serve a kind whose CRD was just written.
-const settleTime = 5 * time.Second
-
-// settled tries again, for a short while, after an error that a CRD just written may be about to lift.
-func settled(ctx context.Context, mayPass func(error) bool, try func() error) error {
-	deadline := time.Now().Add(settleTime)
-	for pause := 25 * time.Millisecond; ; pause *= 2 {
-		err := try()
-		if err == nil || !mayPass(err) || time.Now().After(deadline) {
-			return err
-		}
-		select {
-		case <-time.After(min(pause, time.Second)):
-		case <-ctx.Done():
-			return err
-		}
-	}
 }
 
 // inOrder does each run of objects of one kind in parallel, as Helm does. A run with a failure is the last.
@@ -299,38 +179,3 @@ func without(objects, others []kube.Manifest) []kube.Manifest {
 	}
 	return slices.DeleteFunc(slices.Clone(objects), func(m kube.Manifest) bool { return taken[m.ID] })
 }
-
-// pollInterval is how often an awaited object is read, should its watch not work.
-const pollInterval = 2 * time.Second
-
-// await reads an object whenever it changes, until done says so or fails. done gets nil for an absent object.
-func (a *Actor) await(ctx context.Context, ref kube.Ref, done func(validation.Object) (bool, error)) error {
-	changed := make(chan struct{}, 1)
-	waiter := a.Bus.NewWaiter(func() {
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	})
-	defer waiter.Reset()
-	waiter.On(kube.Topic{Cluster: a.Client.Name, ID: ref.ID})
-	for {
-		live, err := a.Client.Get(ctx, ref)
-		if apierrors.IsForbidden(err) {
-			return err
-		} else if err == nil || kube.Gone(err) { // any other error may pass
-			if finished, err := done(live); finished || err != nil {
-				return err
-			}
-		}
-		_, _ = a.Client.Watch(ctx, ref) // the poll stands in for it
-		select {
-		case <-changed:
-		case <-time.After(pollInterval):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-}
-
-func isGone(live validation.Object) (bool, error) { return live == nil, nil }
