@@ -67,6 +67,9 @@ func ComposeValues(release *helmv2.HelmRelease, read ReadData) (values Values, s
 	return merge(values, release.GetValues()), sensitive, nil
 }
 
+// Sensitive gives the strings to keep out of messages, if all of these values were secret.
+func Sensitive(values Values) []string { return appendStrings(nil, values) }
+
 func appendStrings(list []string, value any) []string {
 	switch value := value.(type) {
 	case string:

@@ -34,9 +34,6 @@ func (p *pass) nextAction(last *release.Record) helmv2.ReleaseAction {
 
 // deploy renders a new revision, takes it through the gate, and applies it.
 func (p *pass) deploy(ctx context.Context) error {
-	if err := p.AwaitDependencies(ctx, p.Object.Spec.DependsOn, nil); err != nil { // a run that began with a wait has not looked
-		return err
-	}
 	last := p.last
 	inPlace := p.outgoing != nil && p.outgoing.sameRecords(wanted(p.Object))
 	action := p.nextAction(last)
@@ -170,9 +167,6 @@ func (p *pass) resume(ctx context.Context) (err error) {
 		if change, err = actor.Plan(ctx, p.last); err != nil {
 			return err
 		}
-		if status := &p.Object.Status; status.Inventory == nil {
-			status.Inventory = inventoryOf(change.Objects)
-		}
 	}
 	return p.advance(ctx, actor, p.last, change)
 }
@@ -201,7 +195,6 @@ func (p *pass) advance(ctx context.Context, actor *release.Actor, record *releas
 					return err
 				}
 			}
-			p.memory.underWay = true
 			return &engine.Waiting{Until: until, Message: fmt.Sprintf("Running '%s' action with timeout of %s; waiting for %s", record.Progress.Action, actor.Timeout, problems[0].Ref)}
 		}
 	}
@@ -245,12 +238,4 @@ func (p *pass) unlock(ctx context.Context) error {
 		p.Event(meta.HealthCheckCanceledReason, fmt.Sprintf("Stopped waiting for Helm release %s, since a newer change supersedes it", p.last))
 	}
 	return p.actor(helmv2.ReleaseActionUpgrade).Unlock(ctx, p.last, why)
-}
-
-func inventoryOf(lists ...[]kube.Manifest) *helmv2.ResourceInventory {
-	inventory := &helmv2.ResourceInventory{Entries: []helmv2.ResourceRef{}}
-	for _, m := range slices.Concat(lists...) {
-		inventory.Entries = append(inventory.Entries, helmv2.ResourceRef{ID: kube.InventoryID(m.ID), Version: m.Version})
-	}
-	return inventory
 }

@@ -78,7 +78,7 @@ func (p *pass) heal(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.looked, p.memory.underWay = true, true
+	p.looked = true
 	if len(problems) > 0 {
 		p.altered = slices.ContainsFunc(problems, func(problem health.Problem) bool { return problem.State == health.NotFound })
 		return nil
@@ -88,6 +88,5 @@ func (p *pass) heal(ctx context.Context) error {
 	if p.altered = err != nil || len(drifts) > 0; p.altered {
 		return ctx.Err()
 	}
-	p.memory.underWay = false
 	return p.finish(ctx, actor, p.last)
 }

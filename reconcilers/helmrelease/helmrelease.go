@@ -24,6 +24,8 @@ import (
 const (
 	// readTimeout bounds the reading of a run's inputs.
 	readTimeout = time.Minute
+	// tendRetry is the pause after a revision could not be tended.
+	tendRetry = 15 * time.Second
 	// maxSteps is more than any run needs. It ends one that somebody else's writes keep going.
 	maxSteps = 12
 )
@@ -69,9 +71,9 @@ type memory struct {
 	// failedAt starts the pause before a retry. A new reconcile request ends the pause.
 	failedAt time.Time
 	request  string
-	// underWay is set while a revision is awaited, so that a dependency's trouble does not stop that.
-	underWay bool
-	awaited  *awaited
+	// atRest is set if the last look at Helm's storage found no revision pending or failed.
+	atRest  bool
+	awaited *awaited
 	// unchanged is for the revision and generation in unchangedFor.
 	unchanged    release.Unchanged
 	unchangedFor string
@@ -97,15 +99,60 @@ type pass struct {
 	// outgoing is a release of this object that has to go before the present spec's can come.
 	outgoing *location
 
-	forced, looked, altered bool
+	// These are as in situation.
+	lacksInputs, forced, looked, altered bool
 }
 
 func (p *pass) redact(message string) string { return redact.Text(message, p.sensitive) }
 
-func (p *pass) reconcile(ctx context.Context) error {
+func (p *pass) reconcile(ctx context.Context) (err error) {
+	if p.rules, err = health.Compile(p.Object.Spec.HealthCheckExprs); err != nil {
+		return engine.Fail(meta.InvalidCELExpressionReason, err)
+	}
+	defer func() {
+		if p.storage != nil {
+			p.memory.atRest = p.storage.AtRest()
+		}
+	}()
+	if lack := p.readInputs(ctx); lack != nil {
+		p.tend(ctx)
+		return lack
+	}
 	if err := p.observe(ctx); err != nil {
 		return err
 	}
+	return p.act(ctx)
+}
+
+// tend sees a revision that has begun to its end, though the inputs of the next cannot be had. The
+// record holds all that takes. What is lacking stays the run's outcome.
+func (p *pass) tend(ctx context.Context) {
+	if p.memory.atRest || p.Object.Status.LastAttemptedRevision == "" {
+		return
+	}
+	defer func(known []string) { p.sensitive = known }(p.sensitive)
+	failures := p.Object.Status.Failures
+	p.lacksInputs = true
+	err := p.observe(ctx)
+	if err == nil {
+		err = p.act(ctx)
+	}
+	if failure := p.lastFailure(); failure != nil && p.Object.Status.Failures > failures && p.condition(helmv2.RemediatedCondition) == nil {
+		p.Warn(failure.Reason, failure.Message)
+	}
+	if waiting := new(engine.Waiting); errors.As(err, &waiting) {
+		p.AgainIn(time.Until(waiting.Until))
+		err = nil
+	}
+	// A run that has only just been blocked writes no status by itself.
+	if err = errors.Join(err, p.Save(ctx)); err != nil && ctx.Err() == nil {
+		p.Log().Error(errors.New(p.redact(err.Error())), "could not go on with the last revision")
+		p.AgainIn(tendRetry)
+	}
+}
+
+// act takes one step after another, until one ends the run.
+func (p *pass) act(ctx context.Context) error {
 	for range maxSteps {
 		var err error
 		switch next := decide(p.situation()); next {
@@ -125,6 +172,8 @@ func (p *pass) reconcile(ctx context.Context) error {
 			err = p.test(ctx)
 		case settle:
 			return p.settle(ctx)
+		case awaitInputs:
+			return nil
 		default:
 			return p.failure(next)
 		}

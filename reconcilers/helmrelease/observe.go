@@ -6,58 +6,77 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
-	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/opencontainers/go-digest"
 
 	"github.com/penstock-dev/penstock/internal/engine"
-	"github.com/penstock-dev/penstock/internal/health"
 	"github.com/penstock-dev/penstock/internal/helm"
 	"github.com/penstock-dev/penstock/internal/helm/release"
 	"github.com/penstock-dev/penstock/validation"
 )
 
-// observe gathers the inputs, and reads Helm's storage.
-func (p *pass) observe(ctx context.Context) (err error) {
-	o, m := p.Object, p.memory
-	if p.rules, err = health.Compile(o.Spec.HealthCheckExprs); err != nil {
-		return engine.Fail(meta.InvalidCELExpressionReason, err)
-	}
-	reading, cancel := context.WithTimeout(ctx, readTimeout)
+// readInputs gathers what a new revision would be made from.
+func (p *pass) readInputs(ctx context.Context) (err error) {
+	o := p.Object
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	if err := p.syncTemplate(reading); err != nil {
+	if err := p.syncTemplate(ctx); err != nil {
 		return engine.Fail(helmv2.ArtifactFailedReason, err)
 	}
-	if !m.underWay {
-		if err := p.AwaitDependencies(reading, o.Spec.DependsOn, nil); err != nil {
-			return err
-		}
+	if err := p.AwaitDependencies(ctx, o.Spec.DependsOn, nil); err != nil {
+		return err
 	}
-	if p.chart, err = p.findChart(reading); err != nil {
+	if p.chart, err = p.findChart(ctx); err != nil {
 		return engine.Fail(helmv2.ArtifactFailedReason, err)
 	}
-	p.values, p.sensitive, err = helm.ComposeValues(o, func(kind validation.Kind, name string) (map[string][]byte, error) { return p.Read(reading, kind, name) })
+	p.values, p.sensitive, err = helm.ComposeValues(o, func(kind validation.Kind, name string) (map[string][]byte, error) { return p.Read(ctx, kind, name) })
 	if err == nil {
 		p.digests, err = digestsOf(o, p.chart.Identity, p.values)
 	}
-	if err != nil {
-		return engine.Fail("ValuesError", err)
-	}
+	return engine.Fail("ValuesError", err)
+}
+
+// observe reads Helm's storage, and sets it against the inputs and the status.
+func (p *pass) observe(ctx context.Context) (err error) {
+	o := p.Object
+	reading, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
 	if p.client, err = p.Target(reading, o.Spec.KubeConfig); err != nil {
 		return engine.Fail("RESTClientError", err)
 	}
-	if p.storage, p.last, err = p.open(ctx, wanted(o), &m.storage); err != nil {
+	if p.storage, p.last, err = p.open(ctx, wanted(o), &p.memory.storage); err != nil {
 		return engine.Fail("StateError", err)
 	}
 	p.storage.Written = p.remember
-	p.EventMetadata = map[string]string{"revision": p.chart.Version, "token": p.digests.config}
+	if !p.lacksInputs {
+		p.noteAttempt()
+	} else if p.ours() {
+		p.assumeInputs()
+	}
+	if p.outgoing = p.findOutgoing(); p.outgoing != nil {
+		return nil
+	}
+	o.Status.StorageNamespace = o.GetStorageNamespace()
+	return engine.Fail("StateError", p.catchUp(ctx))
+}
+
+// assumeInputs takes from the last revision what a run needs to know of its inputs.
+func (p *pass) assumeInputs() {
+	p.chart = chart{Identity: p.last.ChartIdentity(), ociDigest: p.last.Progress.OCIDigest}
+	p.labelEvents(helm.DigestValues(p.last.Config))
+	if slices.ContainsFunc(p.Object.Spec.ValuesFrom, func(ref helmv2.ValuesReference) bool { return ref.Kind == validation.Secret.Name }) {
+		p.sensitive = helm.Sensitive(p.last.Config) // any of them may be the Secret's
+	}
+}
+
+func (p *pass) labelEvents(configDigest string) {
+	p.EventMetadata = map[string]string{"revision": p.chart.Version, "token": configDigest}
 	if p.chart.ociDigest != "" {
 		p.EventMetadata["oci-digest"] = p.chart.ociDigest
 	}
-	p.noteAttempt()
-	return nil
 }
 
 // open locks a release for the rest of the run, and reads its last revision.
@@ -84,6 +103,7 @@ func (p *pass) unlockReleases() {
 // noteAttempt records what this run works towards. New inputs, or a reset request, forget earlier failures.
 func (p *pass) noteAttempt() {
 	o, status, m := p.Object, &p.Object.Status, p.memory
+	p.labelEvents(p.digests.config)
 	reset := helmv2.ShouldHandleResetRequest(o)
 	p.forced = helmv2.ShouldHandleForceRequest(o)
 	if reset || status.LastAttemptedGeneration != o.Generation || status.LastAttemptedRevision != p.chart.Version || status.LastAttemptedConfigDigest != p.digests.config {
@@ -95,20 +115,35 @@ func (p *pass) noteAttempt() {
 	status.LastAttemptedGeneration, status.LastAttemptedRevision = o.Generation, p.chart.Version
 	status.LastAttemptedConfigDigest, status.LastAttemptedRevisionDigest = p.digests.config, p.chart.ociDigest
 	status.LastAttemptedValuesChecksum, status.LastReleaseRevision = "", 0 //nolint:staticcheck // an older Flux's fields
-	m.underWay = false
+}
 
-	renamed := p.last != nil && p.managed() && p.last.ChartIdentity().Name != p.chart.Name && p.last.Info.Status != release.Uninstalled &&
-		o.GetUpgrade().GetChartNameChangeStrategy() == helmv2.ChartNameChangeStrategyReinstall
+// findOutgoing gives the release that a change of name, namespace or chart leaves behind, or nil.
+func (p *pass) findOutgoing() *location {
+	o := p.Object
 	if had, ok := recorded(o); ok && had != wanted(o) {
-		p.outgoing = &had
-	} else if renamed {
-		p.outgoing = new(wanted(o))
-	} else {
-		status.StorageNamespace = o.GetStorageNamespace()
-		if p.ours() { // the process may have died between writing the record and the status
-			p.remember(p.last)
-		}
+		return &had
 	}
+	if p.managed() && p.chart.Name != "" && p.last.ChartIdentity().Name != p.chart.Name && p.last.Info.Status != release.Uninstalled &&
+		o.GetUpgrade().GetChartNameChangeStrategy() == helmv2.ChartNameChangeStrategyReinstall {
+		return new(wanted(o))
+	}
+	return nil
+}
+
+// catchUp brings the status up to date with the last revision. The process may have died between writing the two.
+func (p *pass) catchUp(ctx context.Context) error {
+	if !p.ours() {
+		return nil
+	}
+	if status := &p.Object.Status; p.snapshotOf(p.last) == nil && p.last.Info.Status != release.Uninstalled {
+		objects, err := p.actor(p.last.Progress.Action).Objects(ctx, p.last)
+		if err != nil {
+			return err
+		}
+		status.Inventory = withCRDs(inventoryOf(objects), status.Inventory)
+	}
+	p.remember(p.last)
+	return nil
 }
 
 func (p *pass) ours() bool { return p.last != nil && p.last.Progress.Owner == string(p.Object.UID) }
@@ -131,11 +166,12 @@ func (p *pass) current() bool {
 }
 
 func (p *pass) situation() situation {
-	s := situation{forced: p.forced, looked: p.looked, altered: p.altered, due: !time.Now().Before(p.retryAt())}
-	s.failures, s.policy = p.policy()
 	if p.outgoing != nil {
-		return situation{}
-	} else if p.last == nil {
+		return situation{lacksInputs: p.lacksInputs}
+	}
+	s := situation{lacksInputs: p.lacksInputs, forced: p.forced, looked: p.looked, altered: p.altered, due: !time.Now().Before(p.retryAt())}
+	s.failures, s.policy = p.policy()
+	if p.last == nil {
 		return s
 	}
 	s.status, s.ours, s.managed, s.current = p.last.Info.Status, p.ours(), p.managed(), p.current()

@@ -1,6 +1,10 @@
 package helmrelease
 
-import "github.com/penstock-dev/penstock/internal/helm/release"
+import (
+	"slices"
+
+	"github.com/penstock-dev/penstock/internal/helm/release"
+)
 
 // step is the next thing to do with a release.
 type step string
@@ -20,10 +24,11 @@ const (
 	heal step = "heal"
 	test step = "test"
 	// The rest end the run.
-	settle     step = "settle"
-	watch      step = "watch"
-	retryLater step = "retry later"
-	giveUp     step = "give up"
+	settle      step = "settle"
+	watch       step = "watch"
+	retryLater  step = "retry later"
+	giveUp      step = "give up"
+	awaitInputs step = "await inputs"
 )
 
 // situation is all that the next step depends on.
@@ -39,6 +44,8 @@ type situation struct {
 	awaiting              bool
 	untested, testsFailed bool
 
+	// lacksInputs is set if the chart or values cannot be read, or a dependency is not ready.
+	lacksInputs bool
 	// forced is a force request that has not been served.
 	forced bool
 	// failures counts the failed attempts with the present inputs.
@@ -60,6 +67,18 @@ type policy struct {
 }
 
 func decide(s situation) step {
+	if !s.lacksInputs {
+		return choose(s)
+	}
+	// With nothing to overtake it, this object's own revision goes on. No other begins.
+	s.current = true
+	if next := choose(s); s.ours && slices.Contains([]step{resume, heal, remediate, finishUninstall}, next) {
+		return next
+	}
+	return awaitInputs
+}
+
+func choose(s situation) step {
 	// A rollback serves a failure, so it is overtaken when that is forgotten.
 	overtaken := s.forced || s.rollback && s.failures == 0 || !s.rollback && !s.current
 	switch {

@@ -22,6 +22,7 @@ func TestDecide(t *testing.T) {
 		foreign   = func(s *situation) { s.ours, s.managed = false, false }
 		undoes    = func(s *situation) { s.policy.configured, s.policy.remediates = true, true }
 		exhausted = func(s *situation) { s.policy.configured, s.policy.exhausted = true, true }
+		lacking   = func(s *situation) { s.lacksInputs, s.current = true, false }
 		scheduled = func(s *situation) { s.policy.configured = true }
 	)
 	for name, c := range map[string]struct {
@@ -49,6 +50,12 @@ func TestDecide(t *testing.T) {
 		"rolled back, with retries left":          {[]change{rollback, undoes, due}, deploy},
 		"rolled back, with none":                  {[]change{rollback, undoes, exhausted, due}, giveUp},
 		"the last rollback failed, and is redone": {[]change{failed, rollback, undoes, exhausted, due}, remediate},
+		"without inputs a wait goes on":           {[]change{lacking, pending, awaiting}, resume},
+		"a failed one heals":                      {[]change{lacking, failed, awaiting}, heal},
+		"or is undone":                            {[]change{lacking, failed, awaiting, undoes}, remediate},
+		"but nothing is retried":                  {[]change{lacking, failed, due}, awaitInputs},
+		"or unlocked":                             {[]change{lacking, pending, foreign}, awaitInputs},
+		"or called Ready":                         {[]change{lacking}, awaitInputs},
 		"a failed test is a failure":              {[]change{undoes, func(s *situation) { s.testsFailed, s.failures = true, 1 }}, remediate},
 	} {
 		s := situation{status: release.Deployed, ours: true, managed: true, current: true}

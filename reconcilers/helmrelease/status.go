@@ -1,6 +1,7 @@
 package helmrelease
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"github.com/penstock-dev/penstock/internal/engine"
 	"github.com/penstock-dev/penstock/internal/helm"
 	"github.com/penstock-dev/penstock/internal/helm/release"
+	"github.com/penstock-dev/penstock/internal/kube"
 )
 
 var reasons = map[helmv2.ReleaseAction]struct{ succeeded, failed string }{
@@ -162,4 +164,22 @@ func (p *pass) settle(ctx context.Context) error {
 	}
 	p.Succeed(reason, message)
 	return nil
+}
+
+func inventoryOf(lists ...[]kube.Manifest) *helmv2.ResourceInventory {
+	inventory := &helmv2.ResourceInventory{Entries: []helmv2.ResourceRef{}}
+	for _, m := range slices.Concat(lists...) {
+		inventory.Entries = append(inventory.Entries, helmv2.ResourceRef{ID: kube.InventoryID(m.ID), Version: m.Version})
+	}
+	return inventory
+}
+
+// withCRDs adds the CRDs of an earlier inventory, since a record does not list those of a crds directory.
+func withCRDs(inventory, earlier *helmv2.ResourceInventory) *helmv2.ResourceInventory {
+	for _, entry := range cmp.Or(earlier, &helmv2.ResourceInventory{}).Entries {
+		if strings.HasSuffix(entry.ID, "_"+kube.CRD.Group+"_"+kube.CRD.Name) && !slices.Contains(inventory.Entries, entry) {
+			inventory.Entries = append(inventory.Entries, entry)
+		}
+	}
+	return inventory
 }

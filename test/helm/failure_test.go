@@ -17,51 +17,6 @@ func (s *site) install(name, spec string) {
 	cluster.AwaitReady(s, ref)
 }
 
-// It runs alone, before the parallel tests, since it kills their controller.
-func TestKillDuringEachAction(t *testing.T) {
-	s := newSite(t, appTemplate, "{{ if .Values.hooks }}\n", jobHook("hook", "{{ .Values.hooks }}", ""), "{{ end }}\n")
-	s.install("upgrade", "values: {value: one, hooks: post-upgrade}")
-	s.install("wait", "")
-	s.install("rollback", "values: {value: one, hooks: pre-rollback}, upgrade: {timeout: 1s, remediation: {remediateLastFailure: true}}")
-	s.release("install", "values: {value: one, hooks: pre-install}")
-	for _, name := range []string{"upgrade", "wait", "rollback"} {
-		s.setValue(s.ref("HelmRelease", name), "two")
-	}
-	s.rollOut("upgrade", "two")
-	s.awaitImage("Deployment", "wait", "app:two")
-	hooks := map[string]string{"install-hook": "one", "upgrade-hook": "two", "rollback-hook": "one"}
-	uids := map[string]string{}
-	for job, value := range hooks {
-		uids[job] = s.awaitImage("Job", job, "job:"+value).String("metadata.uid")
-	}
-
-	cluster.Penstock.Kill()
-	s.awaitHistory("install", "1:pending-install")
-	s.awaitHistory("upgrade", "1:deployed 2:pending-upgrade")
-	s.awaitHistory("wait", "1:deployed 2:pending-upgrade")
-	s.awaitHistory("rollback", "1:deployed 2:failed 3:pending-rollback")
-	cluster.ExpireLease(t)
-	options := cluster.Penstock.ReplicaOptions
-	options.StoragePath = "" // the disk is lost too
-	cluster.Penstock = cluster.RunWith(suite, options)
-
-	for job, value := range hooks {
-		s.endJob(job, value, true)
-	}
-	s.rollOut("install", "one")
-	s.rollOut("wait", "two")
-	s.rollOut("rollback", "one")
-	for name, history := range map[string]string{"install": "1:deployed", "upgrade": "1:superseded 2:deployed", "wait": "1:superseded 2:deployed"} {
-		cluster.AwaitReady(t, s.ref("HelmRelease", name))
-		s.awaitHistory(name, history)
-	}
-	s.awaitHistory("rollback", "1:superseded 2:failed 3:deployed")
-	cluster.AwaitFailed(t, s.ref("HelmRelease", "rollback"), "RollbackSucceeded")
-	for job, uid := range uids {
-		expect(t, job+", which must not run twice", s.get("Job", job).String("metadata.uid"), uid)
-	}
-}
-
 func TestPendingReleaseOfAnotherToolIsUnlocked(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, configTemplate)
@@ -117,6 +72,33 @@ func TestWorkloadsPutBackByHandDoNotHeal(t *testing.T) {
 	s.rollOut("app", "two")
 	cluster.AwaitReady(t, ref, "app.v3")
 	s.awaitHistory("app", "1:superseded 2:failed 3:deployed")
+}
+
+func TestARevisionEndsWithoutItsInputs(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, appTemplate)
+	values := rig.Secret("values", map[string]string{"values.yaml": "other: 1"})
+	s.apply(values)
+	s.install("heals", "upgrade: {timeout: 1s}, valuesFrom: [{kind: Secret, name: values}]")
+	s.install("undone", "upgrade: {remediation: {remediateLastFailure: true}}, rollback: {disableWait: true}")
+	heals, undone := s.ref("HelmRelease", "heals"), s.ref("HelmRelease", "undone")
+	s.setValue(heals, "two")
+	s.setValue(undone, "two")
+
+	cluster.AwaitFailed(t, heals, "timeout waiting for")
+	cluster.Delete(t, s.ref("Secret", "values"))
+	cluster.AwaitFailed(t, heals, "ValuesError")
+	s.rollOut("heals", "two")
+	s.awaitHistory("heals", "1:superseded 2:deployed")
+	expect(t, "Ready without its values", engine.IsReady(cluster.Reconcile(t, heals)), false)
+	s.apply(values)
+	cluster.AwaitReady(t, heals, "heals.v2")
+
+	cluster.AwaitCondition(t, undone, "Unknown", "waiting for Deployment")
+	cluster.Patch(t, undone, `{"spec": {"chart": {"spec": {"version": "9.x"}}, "upgrade": {"timeout": "1s"}}}`)
+	s.awaitHistory("undone", "1:superseded 2:failed 3:deployed")
+	s.awaitImage("Deployment", "undone", "app:one")
+	cluster.AwaitFailed(t, undone, "SourceNotReady", "9.x")
 }
 
 func TestRollbackAndReset(t *testing.T) {

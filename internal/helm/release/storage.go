@@ -98,6 +98,12 @@ func (s *Storage) Newest() int {
 	return s.Revisions[len(s.Revisions)-1].Version
 }
 
+// AtRest reports whether the last revision, if there is one, is deployed or uninstalled.
+func (s *Storage) AtRest() bool {
+	last := len(s.Revisions) - 1
+	return last < 0 || s.Revisions[last].Status == Deployed || s.Revisions[last].Status == Uninstalled
+}
+
 // LastDeployed gives the number of the newest deployed revision, or 0.
 func (s *Storage) LastDeployed() int {
 	for _, r := range slices.Backward(s.Revisions) {
