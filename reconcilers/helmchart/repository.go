@@ -2,6 +2,7 @@ package helmchart
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -62,7 +63,11 @@ func (p *pass) open(ctx context.Context, id kube.ID) (r repository, err error) {
 				return nil, err
 			}
 		}
-		return p.client.ParseIndex(ctx, from.Artifact.Digest, func() ([]byte, error) { return p.Bytes(ctx, from) })
+		index, err := p.client.ParseIndex(ctx, from.Artifact.Digest, func() ([]byte, error) { return p.Bytes(ctx, from) })
+		if err != nil { // only the text: other runs hold the same error
+			return nil, errors.New(err.Error())
+		}
+		return index, nil
 	}
 	return r, nil
 }

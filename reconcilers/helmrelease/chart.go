@@ -52,6 +52,12 @@ func (p *pass) findChart(ctx context.Context) (c chart, err error) {
 	if id.Kind == validation.HelmChart && c.Name != "" {
 		return c, nil
 	}
+	// A lost artifact must block each run by itself, since only the run that looked is woken.
+	if !p.Store.Has(engine.OwnerOf(id), c.source.Artifact) {
+		if _, err := p.Bytes(ctx, c.source); err != nil {
+			return c, err
+		}
+	}
 	// The key holds the source, so that naming another's digest tells nothing of its chart.
 	c.Identity, err = p.charts.Get(ctx, id.String()+c.source.Artifact.Digest, func() (helm.Identity, error) {
 		archive, err := p.Bytes(ctx, c.source)
@@ -60,8 +66,8 @@ func (p *pass) findChart(ctx context.Context) (c chart, err error) {
 		}
 		return p.engine().Inspect(ctx, archive)
 	})
-	if err != nil {
-		return c, fmt.Errorf("%s: %w", id, err)
+	if err != nil { // only the text: other runs hold the same error
+		return c, fmt.Errorf("%s: %s", id, err.Error())
 	}
 	return c, c.trackDigest()
 }
