@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
@@ -76,7 +77,9 @@ func (p *pass) remove(ctx context.Context, at location, known bool) error {
 	if p.storage == nil {
 		p.storage = storage
 	}
-	if other := p.claimant(at, last); other != nil {
+	if other, err := p.claimant(ctx, at, last); err != nil {
+		return err
+	} else if other != nil {
 		p.Event("UninstallSkipped", fmt.Sprintf("Helm release %s was left, since %s claims it", last, other.Ref()))
 		return nil
 	}
@@ -87,29 +90,39 @@ func (p *pass) remove(ctx context.Context, at location, known bool) error {
 	return nil
 }
 
-// claimant gives another HelmRelease, not being deleted, that names this release or wrote its last revision.
-func (p *pass) claimant(at location, last *release.Record) validation.Object {
-	kubeconfig := func(o validation.Object) string {
-		if name := o.String("spec.kubeConfig.secretRef.name"); name != "" {
-			return o.Namespace() + "/" + name
-		}
-		return ""
-	}
-	for _, other := range p.Judge.Mirrors[validation.HelmRelease].List("") {
-		if other.Ref() == p.ID || other.Has("metadata.deletionTimestamp") {
-			continue
-		}
-		named := &helmv2.HelmRelease{
-			ObjectMeta: metav1.ObjectMeta{Namespace: other.Namespace(), Name: other.Name()},
+// The ways to find the HelmReleases that may claim a release, without reading them all.
+var (
+	byUID     = &validation.Index{Kind: validation.HelmRelease, Key: func(o validation.Object) string { return o.String("metadata.uid") }}
+	byRelease = &validation.Index{Kind: validation.HelmRelease, Key: func(o validation.Object) string {
+		return releaseKey(o, wanted(&helmv2.HelmRelease{
+			ObjectMeta: metav1.ObjectMeta{Namespace: o.Namespace(), Name: o.Name()},
 			Spec: helmv2.HelmReleaseSpec{
-				ReleaseName: other.String("spec.releaseName"), TargetNamespace: other.String("spec.targetNamespace"), StorageNamespace: other.String("spec.storageNamespace"),
+				ReleaseName: o.String("spec.releaseName"), TargetNamespace: o.String("spec.targetNamespace"), StorageNamespace: o.String("spec.storageNamespace"),
 			},
-		}
-		if other.String("metadata.uid") == last.Progress.Owner || wanted(named).sameRecords(at) && kubeconfig(other) == kubeconfig(p.Raw) {
-			return other
+		}))
+	}}
+)
+
+// releaseKey names a release on the cluster that a HelmRelease writes to.
+func releaseKey(o validation.Object, at location) string {
+	key := at.storage + "/" + at.name
+	if kubeconfig := o.String("spec.kubeConfig.secretRef.name"); kubeconfig != "" {
+		key += "/" + o.Namespace() + "/" + kubeconfig
+	}
+	return key
+}
+
+// claimant gives another HelmRelease, not being deleted, that names this release or wrote its last revision.
+func (p *pass) claimant(ctx context.Context, at location, last *release.Record) (validation.Object, error) {
+	view := p.Judge.View(ctx, p.Cluster.Client())
+	writers, writersErr := view.Find(byUID, last.Progress.Owner)
+	namers, namersErr := view.Find(byRelease, releaseKey(p.Raw, at))
+	for _, other := range slices.Concat(writers, namers) {
+		if other.Ref() != p.ID && !other.Has("metadata.deletionTimestamp") {
+			return other, nil
 		}
 	}
-	return nil
+	return nil, errors.Join(writersErr, namersErr)
 }
 
 func (p *pass) uninstall(ctx context.Context, storage *release.Storage, last *release.Record) error {
