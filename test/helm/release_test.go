@@ -204,6 +204,20 @@ func TestClientSideApply(t *testing.T) {
 	expect(t, "keys after the first apply", keys(ref, "app.v4"), "map[four:x]")
 }
 
+func TestFieldsThatTheHelmCLIAppliedAreRemoved(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, configTemplate)
+	ref := s.release("app", "")
+	cluster.AwaitReady(t, ref)
+	_, err := cluster.Try(t, s.ns, "{apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {value: old, dropped: x}}", kube.Write{Manager: "helm"})
+	rig.Must(t, err)
+	// Helm 4 writes a record with the same method, and without Penstock's mark.
+	cluster.Patch(t, s.ref("Secret", "sh.helm.release.v1.app.v1"), `{"metadata": {"annotations": null}}`)
+	s.annotate(ref, "forceAt", "1")
+	cluster.AwaitReady(t, ref, "app.v2")
+	expect(t, "data", fmt.Sprint(s.get("ConfigMap", "app")["data"]), "map[value:one]")
+}
+
 func TestIdentities(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, configTemplate, when("peek", `# {{ lookup "v1" "Secret" "penstock-system" "" }}`+"\n"))

@@ -123,7 +123,7 @@ func (a *Actor) Plan(ctx context.Context, r *Record) (c *Change, err error) {
 			}
 		}
 		earlier = append(without(earlier, objects), objects...)
-		c.writer.wasClientSide = c.writer.wasClientSide || !record.ServerSide()
+		c.writer.inherits = c.writer.inherits || !record.ServerSide() || record.Progress.Owner == ""
 	}
 	c.stale = without(earlier, c.Objects)
 	return c, nil

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
@@ -24,8 +25,8 @@ type writer struct {
 	serverSide bool
 	// former holds the objects as earlier revisions had them.
 	former map[kube.ID]kube.Manifest
-	// wasClientSide is set if an earlier revision's fields must first become an applier's.
-	wasClientSide bool
+	// inherits is set if an earlier revision was client-side or another tool's, so that its fields are not the applier's yet.
+	inherits bool
 }
 
 func (w writer) write(ctx context.Context, m kube.Manifest, dryRun bool) (*kube.Response, error) {
@@ -34,7 +35,7 @@ func (w writer) write(ctx context.Context, m kube.Manifest, dryRun bool) (*kube.
 		return w.create(ctx, m, dryRun)
 	}
 	if w.serverSide {
-		if _, existed := w.former[m.ID]; existed && w.wasClientSide && !dryRun {
+		if _, existed := w.former[m.ID]; existed && w.inherits && !dryRun {
 			if err := w.becomeApplier(ctx, m.Ref); err != nil {
 				return nil, err
 			}
@@ -90,7 +91,10 @@ func threeWay(former []byte, m kube.Manifest, live []byte) (types.PatchType, []b
 	return types.StrategicMergePatchType, patch, err
 }
 
-// becomeApplier hands the fields of client-side writes to the applier, or it could never remove one.
+// cliManager is the field manager of the helm CLI.
+const cliManager = "helm"
+
+// becomeApplier hands the fields of client-side writes, and of the helm CLI, to the applier, or it could never remove one.
 func (w writer) becomeApplier(ctx context.Context, ref kube.Ref) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		live, err := w.Client.Get(ctx, ref)
@@ -99,7 +103,12 @@ func (w writer) becomeApplier(ctx context.Context, ref kube.Ref) error {
 		} else if err != nil {
 			return err
 		}
-		patch, err := csaupgrade.UpgradeManagedFieldsPatch(kube.Unstructured(live), sets.New(Manager, "helm"), Manager)
+		for _, entry := range live.Maps("metadata.managedFields") {
+			if entry.String("manager") == cliManager { // Helm 4 applies, and the library takes over only updates
+				entry["operation"] = string(metav1.ManagedFieldsOperationUpdate)
+			}
+		}
+		patch, err := csaupgrade.UpgradeManagedFieldsPatch(kube.Unstructured(live), sets.New(Manager, cliManager), Manager)
 		if err == nil && patch != nil {
 			_, err = w.Client.Send(ctx, ref, kube.Body{Verb: http.MethodPatch, Patch: types.JSONPatchType, Data: patch}, kube.Write{Manager: Manager})
 		}
