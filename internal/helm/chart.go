@@ -75,7 +75,7 @@ func (f files) load() (*chart.Chart, error) {
 		return nil, fmt.Errorf("loading the chart: %w", err)
 	}
 	if v := c.Metadata.APIVersion; v != chart.APIVersionV1 && v != chart.APIVersionV2 {
-		return nil, fmt.Errorf("the chart has apiVersion %q; only v1 and v2 are supported", v)
+		return nil, fmt.Errorf("the chart has apiVersion %q; use a version of it that has v1 or v2", v)
 	}
 	return c, nil
 }

@@ -288,7 +288,7 @@ func WithMetadata(version, metadata string) (string, error) {
 	}
 	parsed, err := semver.NewVersion(version)
 	if err != nil {
-		return "", fmt.Errorf("the chart's version %q is not a semantic version", version)
+		return "", fmt.Errorf("the chart's version %q is not a semantic version; write one such as 1.2.3 in Chart.yaml", version)
 	}
 	stamped, err := parsed.SetMetadata(metadata)
 	if err != nil {

@@ -88,7 +88,7 @@ func (in input) prepare() (*chart.Chart, Values, error) {
 
 func (in input) execute(link *worker.Link, release *helmv2.HelmRelease, c *chart.Chart, values Values) (map[string]string, error) {
 	if err := chartutil.ValidateReleaseName(ReleaseName(release)); err != nil {
-		return nil, fmt.Errorf("the release name %q: %w", ReleaseName(release), err)
+		return nil, fmt.Errorf("the release name %q: %w; set another spec.releaseName", ReleaseName(release), err)
 	}
 	capabilities := chartutil.DefaultCapabilities.Copy()
 	if in.Online && (c.Metadata.KubeVersion != "" || mentionsCapabilities(c) || bytes.Contains(in.Values, capabilitiesWord) || bytes.Contains(in.Preserved, capabilitiesWord)) {

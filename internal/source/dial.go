@@ -67,7 +67,7 @@ func tunnel(conn net.Conn, address string, user *url.Userinfo) (net.Conn, error)
 		return nil, err
 	}
 	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("the proxy refused the connection: %s", response.Status)
+		return nil, fmt.Errorf("the proxy refused the connection: %s; %s", response.Status, proxyAdvice)
 	}
 	return bufferedConn{conn, reader}, nil
 }

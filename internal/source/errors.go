@@ -2,8 +2,11 @@ package source
 
 import (
 	"context"
+	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
+	"net"
 	"strings"
 	"unicode"
 )
@@ -13,6 +16,24 @@ type AuthError struct{ Err error }
 
 func (e *AuthError) Error() string { return e.Err.Error() }
 func (e *AuthError) Unwrap() error { return e.Err }
+
+// Advise adds what to do to a failure to reach a remote. caField is the field that names the Secret with its CA.
+func Advise(err error, caField string) error {
+	var socket *net.OpError
+	switch {
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return fmt.Errorf("%w; put the server's CA in ca.crt of the Secret in %s", err, caField)
+	case !errors.As(err, &socket):
+		return err
+	case socket.Op == "proxyconnect", strings.HasPrefix(socket.Op, "socks"):
+		return fmt.Errorf("%w; %s", err, proxyAdvice)
+	case socket.Op == "dial":
+		return fmt.Errorf("%w; check the address, and that the host can be reached", err)
+	}
+	return err
+}
+
+const proxyAdvice = "check the proxy's address, username and password"
 
 // During names the step that failed. If ctx has ended, that is the cause, whatever a closed socket said.
 func During(ctx context.Context, step string, err error) error {

@@ -103,9 +103,9 @@ func (n Network) Client(ctx context.Context) *http.Client {
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
 			switch {
 			case len(via) >= 10:
-				return errors.New("stopped after 10 redirects")
+				return errors.New("stopped after 10 redirects; write the URL that they lead to")
 			case via[len(via)-1].URL.Scheme == "https" && next.URL.Scheme != "https":
-				return errors.New("refusing a redirect from https to http")
+				return errors.New("refusing a redirect from https to http; correct the server, or write the URL that it leads to")
 			case !SameOrigin(next.URL, via[0].URL):
 				next.Header.Del("Authorization")
 			}

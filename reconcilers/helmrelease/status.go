@@ -127,6 +127,7 @@ func (p *pass) failure(next step) error {
 		lines = append(lines, "The release turns Ready when these objects do.")
 	case retryLater:
 		f.RetryAfter = max(time.Until(p.retryAt()), time.Millisecond)
+		lines = append(lines, "It is tried again after a pause, or at once with flux reconcile helmrelease.")
 	default:
 		f.StalledReason = "RetriesExceeded"
 		failures, _ := p.policy()

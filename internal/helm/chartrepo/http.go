@@ -43,7 +43,7 @@ func (c *Client) get(ctx context.Context, r Repository, base, location *url.URL)
 	}
 	response, err := client.Do(request)
 	if failure := new(url.Error); errors.As(err, &failure) { // it quotes the query, which may be a credential
-		return nil, failure.Err
+		return nil, source.Advise(failure.Err, "the HelmRepository's spec.certSecretRef")
 	} else if err != nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ func (g *gating) examine(ctx context.Context, batch []*candidate) error {
 		}
 	})
 	if err != nil {
-		return fmt.Errorf("the dry run timed out: %w", err)
+		return fmt.Errorf("the dry run timed out: %w; look for a slow webhook, or raise the timeout", err)
 	}
 	for _, it := range batch {
 		it.blocks = blocks(it.refusal, g.upheaval) && (apply.IsDenial(it.refusal) || !g.schemaWillChange(ctx, it.Kind))

@@ -209,7 +209,7 @@ func hookOutcome(ctx context.Context, live validation.Object) (passed bool, err 
 	case kindJob:
 		verdict := health.Rules{}.Assess(ctx, live)
 		if verdict.State == health.Failed {
-			return false, errors.New(verdict.Message)
+			return false, errors.New(verdict.Message + "; see its logs")
 		}
 		return verdict.State == health.Current, nil
 	}

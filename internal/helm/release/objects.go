@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -111,7 +112,7 @@ func (a *Actor) each(ctx context.Context, objects []kube.Manifest, verb string, 
 		}
 	})
 	if err != nil {
-		return fmt.Errorf("the objects were not %s in time: %w", verb, err)
+		return fmt.Errorf("the objects were not %s in time: %w; look for a slow webhook, or raise the timeout", verb, err)
 	}
 	if slices.Sort(failures); len(failures) > 0 {
 		return errors.New(strings.Join(failures, "\n"))
@@ -124,9 +125,11 @@ func (a *Actor) explain(m kube.Manifest, err error) string {
 	message, sensitive := err.Error(), slices.Clip(a.Sensitive)
 	switch {
 	case meta.IsNoMatchError(err):
-		message += "; install its CRD first, with dependsOn, or correct apiVersion"
+		message += "; install its CRD first, with dependsOn or, if the chart has it, with crds: Create under spec.install and spec.upgrade; or correct apiVersion"
 	case apply.IsImmutable(err):
 		message += "; delete the object, and it is made anew"
+	case lacksPermission(err):
+		message += "; grant that to the account, or name another in spec.serviceAccountName"
 	}
 	if m.Kind == validation.Secret {
 		secret := m.Object()
@@ -140,6 +143,11 @@ func (a *Actor) explain(m kube.Manifest, err error) string {
 		}
 	}
 	return redact.Text(message, sensitive)
+}
+
+// lacksPermission tells RBAC's refusal from that of a policy or a quota.
+func lacksPermission(err error) bool {
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), `" cannot `)
 }
 
 func ownedBy(live *kube.Response, r *Record) bool {

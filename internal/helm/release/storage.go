@@ -57,7 +57,9 @@ func Open(ctx context.Context, client kube.Client, namespace, name string, cache
 	defer cancel()
 	s := &Storage{client: client, namespace: namespace, name: name, cache: cache}
 	secrets, err := client.ListMetadata(ctx, kube.NewRef("v1", "Secret", namespace, ""), "owner=helm,name="+name)
-	if err != nil {
+	if lacksPermission(err) {
+		return nil, fmt.Errorf("reading Helm's storage: %w; let the account manage Secrets there, or set spec.storageNamespace", err)
+	} else if err != nil {
 		return nil, fmt.Errorf("reading Helm's storage: %w", err)
 	}
 	for _, secret := range secrets {

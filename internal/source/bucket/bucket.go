@@ -74,8 +74,10 @@ func (s *Session) explain(step string, err error) error {
 		err = errors.New("the bucket does not exist; create it, or correct spec.bucketName")
 	case refusal.StatusCode == http.StatusForbidden, refusal.StatusCode == http.StatusUnauthorized:
 		err = &source.AuthError{Err: fmt.Errorf("%s; check accesskey and secretkey in the Secret", source.Excerpt(strings.NewReader(err.Error())))}
+	case errors.Is(err, http.ErrSchemeMismatch):
+		err = errors.New("the endpoint has no TLS; set spec.insecure, or correct spec.endpoint")
 	}
-	return source.During(s.ctx, step+" of bucket "+s.name, err)
+	return source.During(s.ctx, step+" of bucket "+s.name, source.Advise(err, "spec.certSecretRef"))
 }
 
 // Listing is the ETag of each object, by key.

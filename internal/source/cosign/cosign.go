@@ -70,7 +70,7 @@ func (p Policy) Verify(ctx context.Context, network source.Network, session *oci
 				if err = s(t); err == nil {
 					return nil
 				}
-				refusal = fmt.Errorf("no signature matches the trusted keys or identities (%s)", source.Excerpt(strings.NewReader(err.Error())))
+				refusal = fmt.Errorf("no signature matches the trusted keys or identities (%s); sign it again, or correct spec.verify", source.Excerpt(strings.NewReader(err.Error())))
 			}
 		}
 	}

@@ -30,8 +30,7 @@ func (s *Session) Fetch(target Target) (*Checkout, error) {
 	objects, err := s.fetch(wants, shallow)
 	if err != nil {
 		if strings.Contains(s.server.explain(err).Error()+err.Error(), "not our ref") {
-			err = fmt.Errorf("there is no commit %s; check spec.ref.commit", target.Commit)
-			return nil, fmt.Errorf("%s: %w", s.remote.URL, err)
+			return nil, fmt.Errorf("%s: there is no commit %s; check spec.ref.commit", s.remote.URL, target.Commit)
 		}
 		return nil, s.failure(err)
 	}

@@ -34,7 +34,7 @@ func (c *Checkout) Files(ctx context.Context, selection Selection) (*artifact.Tr
 	for _, dir := range w.selection.Directories {
 		_, isDir := tree.Dir(dir)
 		if _, isFile := tree.File(dir); !isDir && !isFile {
-			return nil, fmt.Errorf("spec.sparseCheckout names %q, which is not in revision %s", dir, c.Revision)
+			return nil, fmt.Errorf("spec.sparseCheckout names %q, which is not in revision %s; correct the path", dir, c.Revision)
 		}
 	}
 	return tree, nil

@@ -88,7 +88,7 @@ type gitHubAPI struct {
 func (g gitHubAPI) call(ctx context.Context, method, path string, answer any) error {
 	request, err := http.NewRequestWithContext(ctx, method, g.base+path, nil)
 	if err != nil {
-		return errors.New("githubAppBaseURL is not a URL")
+		return errors.New("githubAppBaseURL is not a URL; write it as https://HOST/api/v3")
 	}
 	if err := g.network.Check(request.URL); err != nil {
 		return err

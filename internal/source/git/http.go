@@ -87,7 +87,7 @@ func (s *httpServer) do(method string, target *url.URL, body []byte) (*http.Resp
 	case http.StatusNotFound:
 		err = errors.New("repository not found (404); check the URL, and the credentials if it is private")
 	default:
-		err = fmt.Errorf("the server answered %s", response.Status)
+		err = fmt.Errorf("the server answered %s; check the URL, and that the server is up", response.Status)
 	}
 	return nil, errors.Join(err, response.Body.Close())
 }

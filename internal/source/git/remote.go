@@ -99,7 +99,7 @@ func (s *Session) failure(err error) error {
 	if s.server != nil {
 		err = s.server.explain(err)
 	}
-	return fmt.Errorf("%s: %w", s.remote.URL, err)
+	return fmt.Errorf("%s: %w", s.remote.URL, source.Advise(err, "spec.secretRef"))
 }
 
 func (s *Session) list() error {

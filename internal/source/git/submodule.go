@@ -20,7 +20,7 @@ const maxSubmoduleDepth = 5
 
 func (w walk) submodule(ctx context.Context, parent *Checkout, inRepo, name string, commit plumbing.Hash, depth int) error {
 	if depth > maxSubmoduleDepth {
-		return fmt.Errorf("submodule %q is nested over %d deep", name, maxSubmoduleDepth)
+		return fmt.Errorf("submodule %q is nested over %d deep; look for a cycle, or unset spec.recurseSubmodules", name, maxSubmoduleDepth)
 	}
 	remote, err := parent.submoduleRemote(inRepo)
 	if errors.Is(err, errUndeclared) {

@@ -39,7 +39,7 @@ func (c *Checkout) VerifyTag(keys TrustedKeys) (string, error) {
 	}
 	// The server says where a tag leads, but only the tag itself is signed.
 	if tag.Target != c.Commit {
-		return "", fmt.Errorf("tag %s does not point directly at commit %s", tag.Name, c.Commit)
+		return "", fmt.Errorf("tag %s does not point directly at commit %s; sign a tag of the commit itself", tag.Name, c.Commit)
 	}
 	signer, err := keys.verify(tag.PGPSignature, tag.EncodeWithoutSignature)
 	if err != nil {

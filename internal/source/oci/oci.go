@@ -113,7 +113,7 @@ func (n *noDowngrade) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 		n.untrusted.Store(refusal)
 	}
-	return nil, fmt.Errorf("%w; put the registry's CA in ca.crt of spec.certSecretRef", n.untrusted.Load())
+	return nil, n.untrusted.Load()
 }
 
 // ErrNotFound is a tag or digest that the registry does not have.
@@ -130,7 +130,7 @@ func (s *Session) explain(step string, err error) error {
 			err = said
 		}
 	}
-	return source.During(s.ctx, step, err)
+	return source.During(s.ctx, step, source.Advise(err, "spec.certSecretRef"))
 }
 
 // Target is a manifest, and the tag that led to it, if one did.
@@ -174,11 +174,11 @@ func (s *Session) Resolve(ref *sourcev1.OCIRepositoryRef) (Target, error) {
 func (s *Session) newest(versions, filter string) (string, error) {
 	constraint, err := semver.NewConstraint(versions)
 	if err != nil {
-		return "", fmt.Errorf("%q is not a version or range: %w", versions, err)
+		return "", fmt.Errorf("%q is not a version or range; write one such as 1.2.3, 1.x or *", versions)
 	}
 	pattern, err := regexp.Compile(filter)
 	if err != nil {
-		return "", fmt.Errorf("semverFilter: %w", err)
+		return "", fmt.Errorf("spec.ref.semverFilter: %w; write a regular expression", err)
 	}
 	tags, err := remote.List(s.repository, s.options...)
 	if err != nil {
