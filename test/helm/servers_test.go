@@ -176,9 +176,13 @@ func newRegistry(s *site) *ociServer {
 	server.StartTLS()
 	s.Cleanup(server.Close)
 	r := &ociServer{server, server.Listener.Addr().String()}
-	s.apply(rig.Secret("ca", map[string]string{"ca.crt": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))}) +
-		pullSecret("login", r.host))
+	s.apply(caSecret(server) + pullSecret("login", r.host))
 	return r
+}
+
+// caSecret is the Secret "ca", which trusts a server.
+func caSecret(server *httptest.Server) string {
+	return rig.Secret("ca", map[string]string{"ca.crt": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))})
 }
 
 func pullSecret(name, host string) string {
