@@ -29,10 +29,11 @@ func (s *Session) Fetch(target Target) (*Checkout, error) {
 	wants, shallow := s.plan(target)
 	objects, err := s.fetch(wants, shallow)
 	if err != nil {
-		if strings.Contains(s.server.explain(err).Error()+err.Error(), "not our ref") {
+		failure := s.failure(err)
+		if strings.Contains(failure.Error()+err.Error(), "not our ref") {
 			return nil, fmt.Errorf("%s: there is no commit %s; check spec.ref.commit", s.remote.URL, target.Commit)
 		}
-		return nil, s.failure(err)
+		return nil, failure
 	}
 	commit, err := object.GetCommit(objects, target.Commit)
 	if err != nil {

@@ -50,7 +50,7 @@ type uploadPack interface {
 	advertisement() (io.Reader, error)
 	// request sends the wants and gives the answer. It is called at most once.
 	request(body []byte) (io.Reader, error)
-	// explain adds what the server said out of band.
+	// explain adds what the server said out of band. It is called at most once.
 	explain(error) error
 	hangUp()
 }
