@@ -133,7 +133,7 @@ func (s *chartServer) serve(path string, content []byte) {
 
 func (s *chartServer) list(name, version, url string, archive []byte) {
 	s.change(func() {
-		s.entries[name] += fmt.Sprintf("  - version: %s\n    digest: %x\n    urls:\n    - %s\n", version, sha256.Sum256(archive), url)
+		s.entries[name] += fmt.Sprintf("  - apiVersion: v2\n    name: %s\n    version: %s\n    digest: %x\n    urls:\n    - %s\n", name, version, sha256.Sum256(archive), url)
 	})
 }
 

@@ -74,6 +74,8 @@ func (s *Session) explain(step string, err error) error {
 		err = errors.New("the bucket does not exist; create it, or correct spec.bucketName")
 	case refusal.StatusCode == http.StatusForbidden, refusal.StatusCode == http.StatusUnauthorized:
 		err = &source.AuthError{Err: fmt.Errorf("%s; check accesskey and secretkey in the Secret", source.Excerpt(strings.NewReader(err.Error())))}
+	case refusal.StatusCode == http.StatusBadRequest:
+		err = fmt.Errorf("%s; check spec.endpoint, spec.region and spec.secretRef", source.Excerpt(strings.NewReader(err.Error())))
 	case errors.Is(err, http.ErrSchemeMismatch):
 		err = errors.New("the endpoint has no TLS; set spec.insecure, or correct spec.endpoint")
 	}
