@@ -99,7 +99,7 @@ func crdsOf(release *helmv2.HelmRelease, c *chart.Chart) ([]kube.Manifest, error
 			if o.Kind() != kube.CRD || slices.ContainsFunc(crds, func(m kube.Manifest) bool { return m.Name == o.Name() }) {
 				continue
 			}
-			SetMetadata(o, "labels", originLabels(release))
+			kube.AddMetadata(o, "labels", originLabels(release))
 			m, err := kube.NewManifest(o)
 			if err != nil {
 				return nil, err

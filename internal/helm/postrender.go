@@ -48,10 +48,10 @@ func transform(release *helmv2.HelmRelease, documents []document) (_ []document,
 	}
 	for _, d := range documents {
 		if common := release.Spec.CommonMetadata; common != nil {
-			SetMetadata(d.object, "labels", common.Labels)
-			SetMetadata(d.object, "annotations", common.Annotations)
+			kube.AddMetadata(d.object, "labels", common.Labels)
+			kube.AddMetadata(d.object, "annotations", common.Annotations)
 		}
-		SetMetadata(d.object, "labels", originLabels(release))
+		kube.AddMetadata(d.object, "labels", originLabels(release))
 	}
 	return documents, nil
 }
@@ -60,24 +60,10 @@ func originLabels(release *helmv2.HelmRelease) map[string]string {
 	return map[string]string{validation.HelmGroup + "/name": release.Name, validation.HelmGroup + "/namespace": release.Namespace}
 }
 
-// SetMetadata adds entries to an object's labels or annotations.
-func SetMetadata(o validation.Object, section string, entries map[string]string) {
-	metadata := o.Map("metadata")
-	if len(entries) == 0 || metadata == nil {
-		return
-	}
-	if metadata.Map(section) == nil {
-		metadata[section] = map[string]any{}
-	}
-	for key, value := range entries {
-		metadata.Map(section)[key] = value
-	}
-}
-
 func kustomize(spec *helmv2.Kustomize, documents []document) ([]document, error) {
 	var stream []byte
 	for _, d := range documents {
-		SetMetadata(d.object, "annotations", map[string]string{pathAnnotation: d.path})
+		kube.AddMetadata(d.object, "annotations", map[string]string{pathAnnotation: d.path})
 		text, err := yaml.Marshal(d.object)
 		if err != nil {
 			return nil, err

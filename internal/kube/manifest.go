@@ -44,3 +44,18 @@ func Decode(data []byte) (validation.Object, error) {
 func Unstructured(o validation.Object) *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: o}
 }
+
+// AddMetadata adds entries to an object's labels or annotations. It keeps one of
+// the wrong type, for the server to refuse, where SetLabels would drop them all.
+func AddMetadata(o validation.Object, section string, entries map[string]string) {
+	metadata := o.Map("metadata")
+	if len(entries) == 0 || metadata == nil {
+		return
+	}
+	if metadata.Map(section) == nil {
+		metadata[section] = map[string]any{}
+	}
+	for key, value := range entries {
+		metadata.Map(section)[key] = value
+	}
+}

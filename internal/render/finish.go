@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"strings"
 
@@ -120,10 +119,10 @@ func (f finisher) label(o validation.Object, object Object) (_ Object, err error
 		return Object{}, errors.New("apiVersion, kind and metadata.name must all be strings that are not empty")
 	}
 	if common := f.spec.CommonMetadata; common != nil {
-		addMetadata(o, "labels", common.Labels)
-		addMetadata(o, "annotations", common.Annotations)
+		kube.AddMetadata(o, "labels", common.Labels)
+		kube.AddMetadata(o, "annotations", common.Annotations)
 	}
-	addMetadata(o, "labels", OwnerLabels(f.in.Namespace, f.in.Name))
+	kube.AddMetadata(o, "labels", OwnerLabels(f.in.Namespace, f.in.Name))
 	u := kube.Unstructured(o)
 	object.Marks = Marks(u.GetLabels(), u.GetAnnotations())
 	for i, target := range f.ignores {
@@ -133,19 +132,6 @@ func (f finisher) label(o validation.Object, object Object) (_ Object, err error
 	}
 	object.Manifest, err = kube.NewManifest(o)
 	return object, err
-}
-
-// addMetadata keeps a label of the wrong type, for the server to refuse, where SetLabels would drop them all.
-func addMetadata(o validation.Object, section string, entries map[string]string) {
-	if len(entries) == 0 {
-		return
-	}
-	merged := map[string]any{}
-	maps.Copy(merged, o.Map("metadata").Map(section))
-	for key, value := range entries {
-		merged[key] = value
-	}
-	o.Map("metadata")[section] = merged
 }
 
 // decrypt handles an object that is encrypted whole, or a Secret that holds encrypted files.

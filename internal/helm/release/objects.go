@@ -34,8 +34,8 @@ func (a *Actor) Objects(ctx context.Context, r *Record) ([]kube.Manifest, error)
 		return nil, fmt.Errorf("the manifest of revision %d: %w", r.Version, err)
 	}
 	for _, o := range objects {
-		helm.SetMetadata(o, "labels", map[string]string{"app.kubernetes.io/managed-by": "Helm"})
-		helm.SetMetadata(o, "annotations", map[string]string{ownerName: r.Name, ownerNamespace: r.Namespace})
+		kube.AddMetadata(o, "labels", map[string]string{"app.kubernetes.io/managed-by": "Helm"})
+		kube.AddMetadata(o, "annotations", map[string]string{ownerName: r.Name, ownerNamespace: r.Namespace})
 	}
 	return a.place(ctx, r.Namespace, objects)
 }
