@@ -5,13 +5,11 @@ import (
 	"context"
 	"runtime"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/penstock-dev/penstock/internal/giturl"
 	"github.com/penstock-dev/penstock/internal/kube"
-	"github.com/penstock-dev/penstock/internal/manifest"
 	"github.com/penstock-dev/penstock/internal/redact"
 	"github.com/penstock-dev/penstock/internal/repo"
 	"github.com/penstock-dev/penstock/internal/report"
@@ -43,19 +41,6 @@ type judgement struct {
 	// units gives the render of each Kustomization and HelmRelease.
 	units     map[*repo.Object]*repo.Unit
 	sensitive []string
-}
-
-// target is what the objects that go to one API server have in common.
-type target struct {
-	view     validation.View
-	catalog  *schema.Catalog
-	policies *vap.Set
-	policy   *validation.GatePolicy
-	complete bool
-	// copies gives every render of each object, and definers the HelmRelease that brings each kind's CRD.
-	copies   map[validation.Ref][]*repo.Object
-	definers map[validation.Kind]validation.Object
-	releases []*repo.Object
 }
 
 func (c *checker) newJudgement(cluster *repo.Cluster, unmatched map[string]bool, base *baseline) *judgement {
@@ -93,15 +78,6 @@ func (c *checker) newJudgement(cluster *repo.Cluster, unmatched map[string]bool,
 		j.targets[name] = t
 	}
 	return j
-}
-
-func policyIn(view validation.View) *validation.GatePolicy {
-	o, _ := view.Get(validation.PolicyRef())
-	if o == nil {
-		return nil
-	}
-	policy, _ := validation.ParsePolicy(o) // the schema reports a value of the wrong type
-	return policy
 }
 
 func (j *judgement) run(ctx context.Context, server *kube.Client) (verdicts, error) {
@@ -175,21 +151,6 @@ func (j *judgement) judge(ctx context.Context, o *repo.Object, server *kube.Clie
 	return v, nil
 }
 
-// readsPlaceholders reports whether a Secret or ConfigMap that an object may read holds a variable whose value is not known.
-func (t *target) readsPlaceholders(o *repo.Object) (found bool) {
-	if !slices.Contains(validation.FluxKinds(), o.Kind()) {
-		return false
-	}
-	manifest.Strings(o.Object["spec"], "", func(field, name string) {
-		for _, kind := range []validation.Kind{validation.Secret, validation.ConfigMap} {
-			for _, other := range t.copies[validation.Ref{Kind: kind, Namespace: o.Namespace(), Name: name}] {
-				found = found || other.Placeholders && strings.HasSuffix(field, ".name")
-			}
-		}
-	})
-	return found
-}
-
 func (j *judgement) locate(o *repo.Object, f validation.Finding) (validation.Finding, repo.Place, *repo.Object) {
 	if u := j.units[o]; u != nil && u.Fault != nil && u.Fault.Message == f.Message && u.Fault.At.File != "" {
 		f.Field = ""
@@ -213,21 +174,4 @@ func (j *judgement) placed(f validation.Finding, at repo.Place, o *repo.Object) 
 		placed.Source = giturl.Redact(at.Text)
 	}
 	return finding{placed, o}
-}
-
-// withoutEchoes drops the errors that only follow from another of the same object.
-func withoutEchoes(findings []validation.Finding) []validation.Finding {
-	rank := func(f validation.Finding) int {
-		return map[string]int{"variable-unsubstituted": -1, "schema": 1, "build-failed": 2, "server-refused": 3}[f.Rule]
-	}
-	return slices.DeleteFunc(slices.Clone(findings), func(f validation.Finding) bool {
-		return slices.ContainsFunc(findings, func(cause validation.Finding) bool {
-			if cause.Severity != validation.Error {
-				return false
-			}
-			breaksBuild := f.Rule == "build-failed" && slices.Contains([]string{"variable-name", "patch-invalid", "path-invalid"}, cause.Rule)
-			backslashes := f.Rule == "path-invalid" && cause.Rule == f.Rule && strings.HasSuffix(cause.Message, "backslashes") && cause != f && cause.Field == f.Field
-			return breaksBuild || backslashes || rank(cause) < rank(f) && (cause.Field == f.Field || f.Rule == "server-refused")
-		})
-	})
 }

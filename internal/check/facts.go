@@ -3,7 +3,6 @@ package check
 import (
 	"context"
 	"fmt"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -97,54 +96,6 @@ func variableFaults(o *repo.Object) []validation.Finding {
 		})
 	}
 	return faults
-}
-
-// rivals gives the Kustomizations that came to an object before this one did, so that each pair is reported once.
-func (t *target) rivals(o *repo.Object) map[validation.Ref]bool {
-	contends := func(o *repo.Object) bool {
-		return o.Unit.Owner != nil && !o.Unit.FromChart() && o.Marks["ssa"] != "ifnotpresent" && o.Marks["ssa"] != "ignore" && o.Marks["reconcile"] != "disabled"
-	}
-	rivals := map[validation.Ref]bool{}
-	for _, other := range t.copies[o.Ref()] {
-		if other == o {
-			break
-		}
-		if namespaced, _ := t.catalog.Scope(o.Object); contends(o) && contends(other) && other.Unit != o.Unit && !strings.Contains(o.Ref().String(), "${") && (o.Namespace() != "" || !namespaced) {
-			unknown := o.Placeholders || other.Placeholders || o.Has("sops.mac")
-			rivals[other.Unit.Owner.Ref()] = !unknown && !reflect.DeepEqual(o.Unowned(), other.Unowned())
-		}
-	}
-	return rivals
-}
-
-func (t *target) findDefiners(objects []*repo.Object) {
-	t.definers = map[validation.Kind]validation.Object{}
-	applied := map[validation.Kind]bool{}
-	for _, o := range objects {
-		if o.Kind() == validation.HelmRelease {
-			t.releases = append(t.releases, o)
-		} else if kind := schema.Defines(o.Object); o.Kind() == kube.CRD && o.Unit.FromChart() && !applied[kind] {
-			t.definers[kind] = o.Unit.Owner.Object
-		} else if o.Kind() == kube.CRD {
-			applied[kind], t.definers[kind] = true, nil
-		}
-	}
-}
-
-// definer gives the HelmRelease that brings an object's CRD. With no CRD in sight, that is
-// taken to be one beside it that the API group is named after, as cert-manager.io is.
-func (t *target) definer(o *repo.Object) validation.Object {
-	if definer, seen := t.definers[o.Kind()]; seen {
-		return definer
-	}
-	if _, known := t.catalog.Scope(o.Object); !known {
-		for _, release := range t.releases {
-			if release.Unit == o.Unit && slices.Contains(strings.Split(o.Kind().Group, "."), release.Name()) {
-				return release.Object
-			}
-		}
-	}
-	return nil
 }
 
 // unmatchedPatches gives the patches whose target picks nothing in any Kustomization that has them.

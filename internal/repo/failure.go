@@ -1,7 +1,6 @@
 package repo
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"path"
@@ -119,27 +118,4 @@ func (u *Unit) blameSyntax(failure string) bool {
 		}
 	}
 	return false
-}
-
-// Misread gives the unit's files of which Flux would read only the first document.
-func (u *Unit) Misread() []Fault {
-	var faults []Fault
-	for _, name := range u.read {
-		content, _ := u.tree.File(name)
-		if f, found := Misread(content); found && (isYAML(name) || isKustomizationFile(name)) {
-			faults = append(faults, Fault{f, Place{File: u.tree.place(name, 1).File, Line: 1}})
-		}
-	}
-	return faults
-}
-
-// Misread gives a warning if a file is saved in a way that hides its document separators from kustomize.
-func Misread(content []byte) (f validation.Finding, found bool) {
-	f = validation.Finding{Rule: "schema", Severity: validation.Warning, Fix: "save it as UTF-8, with LF or CRLF line ends"}
-	if bytes.HasPrefix(content, []byte{0xFF, 0xFE}) || bytes.HasPrefix(content, []byte{0xFE, 0xFF}) {
-		f.Message = "the file is in UTF-16; Penstock reads it, but Flux reads only its first document"
-	} else if bytes.Contains(content, []byte("\r---")) {
-		f.Message = "its lines end in a bare CR, so only its first document is applied"
-	}
-	return f, f.Message != ""
 }

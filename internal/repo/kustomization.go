@@ -7,12 +7,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"github.com/fluxcd/pkg/apis/kustomize"
 	"maps"
 	"slices"
 	"strings"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"github.com/fluxcd/pkg/apis/kustomize"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/penstock-dev/penstock/internal/giturl"
@@ -73,9 +73,6 @@ func (f *follower) variables(o *Object, post *kustomizev1.PostBuild, request *re
 	}
 	maps.Copy(request.Variables, post.Substitute)
 }
-
-// Partial reports whether the cluster's object may hold more, or other, than the repository's.
-func (o *Object) Partial() bool { return o.Marks["ssa"] != "" && o.Marks["ssa"] != "override" }
 
 func dataOf(o validation.Object) map[string]validation.SecretValue {
 	if o.Kind() == validation.Secret {
@@ -139,19 +136,4 @@ func (r *Repository) build(ctx context.Context, owner *Object, t *tree, request 
 		u.Objects = append(u.Objects, o)
 	}
 	return u
-}
-
-// Unowned gives the object without the labels that name its Kustomization.
-func (o *Object) Unowned() validation.Object {
-	object, metadata, labels := maps.Clone(o.Object), maps.Clone(o.Map("metadata")), maps.Clone(o.Map("metadata.labels"))
-	for key := range render.OwnerLabels("", "") {
-		delete(labels, key)
-	}
-	if metadata == nil {
-		return object
-	}
-	if object["metadata"], metadata["labels"] = map[string]any(metadata), map[string]any(labels); len(labels) == 0 {
-		delete(metadata, "labels")
-	}
-	return object
 }

@@ -2,84 +2,13 @@ package repo
 
 import (
 	"cmp"
-	"fmt"
-	"iter"
 	"path"
 	"reflect"
-	"regexp"
-	"slices"
 	"strings"
 
-	"github.com/fluxcd/pkg/apis/kustomize"
-	"k8s.io/apimachinery/pkg/runtime"
-
-	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/manifest"
-	"github.com/penstock-dev/penstock/internal/selector"
 	"github.com/penstock-dev/penstock/validation"
 )
-
-// Place is a line of a file.
-type Place struct {
-	File string
-	Line int
-	// Text is the line itself.
-	Text string
-
-	tree *tree
-	name string
-}
-
-func (t *tree) lines(name string) []string {
-	content, _ := t.File(name)
-	return strings.Split(string(manifest.Text(content)), "\n")
-}
-
-// place is zero for a file that nobody here can edit.
-func (t *tree) place(name string, line int) Place {
-	if t == nil || t.shown == nil || !exists(t, name) || t.shown(name) == "" {
-		return Place{}
-	}
-	p := Place{File: t.shown(name), Line: line, tree: t, name: name}
-	if lines := t.lines(name); line > 0 && line <= len(lines) {
-		p.Text = strings.TrimRight(lines[line-1], "\r")
-	}
-	return p
-}
-
-// search gives the first line, from one on, that holds text, or zero.
-func (t *tree) search(name, text string, from int) int {
-	for i, line := range t.lines(name) {
-		if i+1 >= from && strings.Contains(line, text) && !strings.HasPrefix(strings.TrimSpace(line), "#") {
-			return i + 1
-		}
-	}
-	return 0
-}
-
-// HoldsSecrets reports whether the file may hold a Secret's content.
-func (p Place) HoldsSecrets() bool {
-	if p.tree == nil {
-		return false
-	}
-	content, _ := p.tree.File(p.name)
-	return MayHoldSecrets(content)
-}
-
-var secretMarks = regexp.MustCompile(`(?m)^["\s]*kind"?:\s*["']?Secret\b[\s\S]*\b(data|stringData)\b|stringData|secretGenerator|\bdata\b[\s\S]*kind"?:\s*["']?Secret\b|kind"?:\s*["']?Secret\b.*data`)
-
-// MayHoldSecrets reports whether a file's lines must not be quoted.
-func MayHoldSecrets(content []byte) bool { return secretMarks.Match(manifest.Text(content)) }
-
-// within gives a line of the text that starts at a place, if that is a block.
-func (p Place) within(line int) Place {
-	if p.tree == nil || !blockStart.MatchString(p.Text) {
-		return p
-	}
-	return p.tree.place(p.name, p.Line+line)
-}
-
-var blockStart = regexp.MustCompile(`\|[-+]?\s*(#.*)?$`)
 
 // maxLocateDepth ends a search among Kustomizations that apply each other.
 const maxLocateDepth = 8
@@ -149,82 +78,6 @@ func (o *Object) document() (best manifest.Document, found bool) {
 		}
 	}
 	return best, found
-}
-
-// patch is one that the object's render applied, to it or to another.
-type patch struct {
-	documents []manifest.Document
-	target    validation.Object
-	// at gives the place of one of its lines.
-	at func(line int) Place
-}
-
-// patches gives them last first: the Flux Kustomization's, then those of each overlay from the outside in.
-func (o *Object) patches(depth int) iter.Seq[patch] {
-	u := o.Unit
-	return func(yield func(patch) bool) {
-		if u.Owner != nil {
-			for i, entry := range slices.Backward(u.Owner.Maps("spec.patches")) {
-				at := func(line int) Place {
-					return u.Owner.locate(fmt.Sprintf("spec.patches[%d].patch", i), depth+1).within(line)
-				}
-				if !yield(patch{manifest.ParsePatch([]byte(entry.String("patch"))), entry.Map("target"), at}) {
-					return
-				}
-			}
-		}
-		for _, name := range u.read {
-			if !isKustomizationFile(name) || len(u.tree.documents(name)) == 0 {
-				continue
-			}
-			for _, p := range slices.Backward(u.tree.patchesIn(name)) {
-				if !yield(p) {
-					return
-				}
-			}
-		}
-	}
-}
-
-func (t *tree) patchesIn(name string) []patch {
-	var patches []patch
-	document := t.documents(name)[0]
-	k := validation.Object(document.Object)
-	add := func(field, file, text string, target validation.Object) {
-		at := func(line int) Place { return t.place(name, document.Line(field)).within(line) }
-		if content, isFile := t.File(path.Join(path.Dir(name), file)); isFile {
-			text, at = string(content), func(line int) Place { return t.place(path.Join(path.Dir(name), file), line) }
-		}
-		patches = append(patches, patch{manifest.ParsePatch([]byte(text)), target, at})
-	}
-	for i, entry := range k.Strings("patchesStrategicMerge") {
-		add(fmt.Sprintf("patchesStrategicMerge[%d]", i), entry, entry, nil)
-	}
-	for _, list := range []string{"patches", "patchesJson6902"} {
-		for i, entry := range k.Maps(list) {
-			add(fmt.Sprintf("%s[%d].patch", list, i), entry.String("path"), entry.String("patch"), entry.Map("target"))
-		}
-	}
-	return patches
-}
-
-func (o *Object) isTarget(target validation.Object, patch, base manifest.Document) bool {
-	if target == nil {
-		named := validation.Object(patch.Object)
-		return named.Kind() == o.Kind() && (named.Name() == o.Name() || named.Name() == validation.Object(base.Object).Name())
-	}
-	return Selects(target, o.Object) || base.Object != nil && Selects(target, base.Object)
-}
-
-// Selects reports whether a patch's target may pick an object. The namespace is left out, since it may be set later.
-func Selects(target, o validation.Object) bool {
-	var parsed kustomize.Selector
-	if runtime.DefaultUnstructuredConverter.FromUnstructured(target, &parsed) != nil {
-		return false
-	}
-	parsed.Namespace = ""
-	compiled, err := selector.Compile(&parsed)
-	return err == nil && compiled.Matches(kube.Unstructured(o))
 }
 
 // Written gives the object as its own file has it, or nil.

@@ -2,12 +2,8 @@
 package report
 
 import (
-	"fmt"
-	"io"
-	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/penstock-dev/penstock/validation"
 )
@@ -111,29 +107,4 @@ func (r *Report) AddResult(result validation.Result, locate func(field string) (
 	for _, u := range result.Unchecked {
 		r.AddUnchecked(u.Object.String(), u.Reason)
 	}
-}
-
-// text gives the finding on one line, without its place or fix.
-func (f Finding) text() string {
-	parts := slices.DeleteFunc([]string{f.Object, f.Field, f.Message}, func(part string) bool { return part == "" })
-	return Printable(strings.Join(parts, ": "))
-}
-
-// Style holds the choices that only some formats have.
-type Style struct{ Colour, Verbose bool }
-
-// Format writes a report.
-type Format func(io.Writer, *Report, Style) error
-
-var formats = map[string]Format{}
-
-// Formats names the output formats.
-func Formats() []string { return slices.Sorted(maps.Keys(formats)) }
-
-// Lookup gives a format by name.
-func Lookup(name string) (Format, error) {
-	if format, ok := formats[name]; ok {
-		return format, nil
-	}
-	return nil, fmt.Errorf("unknown output format %q: use one of %s", name, strings.Join(Formats(), ", "))
 }

@@ -3,9 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/penstock-dev/penstock/validation"
 )
@@ -62,37 +60,4 @@ func writeUnchecked(b *strings.Builder, all []Unchecked, style Style) {
 		}
 		b.WriteString(style.paint(dim, fmt.Sprintf("unchecked: %s: %s", object, Printable(u.Reason))) + "\n")
 	}
-}
-
-func (r *Report) summary() string {
-	s, in, older := r.Summary, "", ""
-	if len(s.Clusters) > 0 {
-		in = " in " + Count(len(s.Clusters), "cluster")
-	}
-	if s.Older > 0 {
-		older = "; " + Count(s.Older, "older finding") + " not shown"
-	}
-	return fmt.Sprintf("%s checked%s: %s, %s, %d unchecked%s", Count(s.Objects, "object"), in,
-		Count(s.Errors, "error"), Count(s.Warnings, "warning"), len(r.Unchecked), older)
-}
-
-// Count gives a number with its noun, as in "2 errors".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
-// Printable escapes control characters, so that text from a manifest cannot drive a terminal.
-func Printable(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return b.String()
 }

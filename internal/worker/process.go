@@ -1,0 +1,85 @@
+package worker
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+type process struct {
+	cmd    *exec.Cmd
+	link   *Link
+	pipes  []io.Closer
+	stderr lastWords
+	exited chan struct{}
+	expiry *time.Timer
+	// overBudget is set when the pool ended it for its memory.
+	overBudget atomic.Bool
+}
+
+func start(limits Limits) (*process, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, fmt.Errorf("finding this program to start a worker: %w", err)
+	}
+	if runtime.GOOS == "linux" { // this stays the running program when the file is replaced
+		self = "/proc/self/exe"
+	}
+	proc := &process{cmd: exec.Command(self), exited: make(chan struct{})} //nolint:gosec,noctx // our own binary; the pool ends it
+	proc.cmd.Args = []string{"penstock-worker"}
+	proc.cmd.Env = []string{fmt.Sprintf("%s=%d", envMemory, limits.Memory), "PATH=", "GOMAXPROCS=2"}
+	proc.cmd.Stderr = &proc.stderr
+	in, inErr := proc.cmd.StdinPipe()
+	out, outErr := proc.cmd.StdoutPipe()
+	if err := errors.Join(inErr, outErr); err != nil {
+		return nil, fmt.Errorf("starting a worker: %w", err)
+	}
+	if err := proc.cmd.Start(); err != nil {
+		return nil, fmt.Errorf("starting a worker: %w", err)
+	}
+	proc.link, proc.pipes = newLink(out, in), []io.Closer{in, out}
+	go func() {
+		_ = proc.cmd.Wait() // explain reads the exit status
+		close(proc.exited)
+	}()
+	return proc, nil
+}
+
+func (p *process) kill() { _ = p.cmd.Process.Kill() }
+
+func (p *process) stop() {
+	p.kill()
+	<-p.exited
+	for _, pipe := range p.pipes {
+		_ = pipe.Close()
+	}
+}
+
+// explain says why a worker died. It quotes none of its output, which may hold decrypted data.
+func (p *process) explain(linkErr error, limits Limits) error {
+	switch said := p.stderr.text; {
+	case strings.Contains(said, "stack overflow"), strings.Contains(said, "stack exceeds"):
+		return &Crash{"rendering recursed without end; look for a YAML anchor, template or base that includes itself"}
+	case p.cmd.ProcessState.ExitCode() == exitOverMemory, p.overBudget.Load(), strings.Contains(said, "out of memory"):
+		return &Crash{fmt.Sprintf("rendering needed over %d MiB of memory; make the input smaller, or raise --render-memory", limits.Memory>>20)}
+	case p.cmd.ProcessState.Exited():
+		return &Crash{"the renderer crashed on this input; run it with kustomize or helm to find the file at fault"}
+	}
+	return fmt.Errorf("the render worker ended (%s): %w", p.cmd.ProcessState, linkErr)
+}
+
+// lastWords keeps what a worker printed from its fatal error on.
+type lastWords struct{ text string }
+
+func (w *lastWords) Write(p []byte) (int, error) {
+	if !strings.Contains(w.text, "fatal error:") {
+		w.text = w.text[max(0, len(w.text)-512):] + string(p)
+	}
+	return len(p), nil
+}
