@@ -71,7 +71,7 @@ func Run(ctx context.Context, client kube.Client, o Options) (*report.Report, er
 		return nil, err
 	}
 	for _, verdict := range verdicts {
-		result.AddResult(verdict, func(string) (string, int) { return "", 0 })
+		result.AddResult(verdict)
 	}
 	return result, nil
 }

@@ -13,8 +13,6 @@ import (
 	"github.com/penstock-dev/penstock/internal/redact"
 	"github.com/penstock-dev/penstock/internal/repo"
 	"github.com/penstock-dev/penstock/internal/report"
-	"github.com/penstock-dev/penstock/internal/schema"
-	"github.com/penstock-dev/penstock/internal/vap"
 	"github.com/penstock-dev/penstock/validation"
 	"github.com/penstock-dev/penstock/validation/rules"
 )
@@ -53,29 +51,8 @@ func (c *checker) newJudgement(cluster *repo.Cluster, unmatched map[string]bool,
 		}
 	}
 	j.sensitive = slices.Compact(slices.Sorted(slices.Values(j.sensitive)))
-	hides, broken := hidesFluxObjects(cluster)
 	for name, objects := range byTarget {
-		t := &target{complete: name == "" && cluster.Whole && !hides, copies: map[validation.Ref][]*repo.Object{}}
-		made := madeElsewhere(objects)
-		var stubs, plain []validation.Object
-		for _, ref := range cluster.Assumed {
-			stubs = append(stubs, stub(ref))
-			// The same hand made the Kustomization that applies the entry point.
-			made[validation.Ref{Kind: validation.Kustomization, Namespace: ref.Namespace, Name: ref.Name}] = "bootstrap or an operator"
-		}
-		for _, o := range objects {
-			for _, ref := range repo.GeneratedBy(o.Object) {
-				stubs = append(stubs, stub(ref))
-			}
-			if t.copies[o.Ref()] = append(t.copies[o.Ref()], o); !o.Hook && (!o.Partial() || made[o.Ref()] == "") {
-				plain = append(plain, o.Object)
-			}
-		}
-		t.view = validation.NewSet(append(stubs, plain...), outside{whole: name == "" && cluster.Whole && !broken, made: made})
-		t.catalog, t.policies = schema.NewCatalog(append(plain, c.crds...)), vap.New(plain, t.view)
-		t.policy = policyIn(t.view)
-		t.findDefiners(objects)
-		j.targets[name] = t
+		j.targets[name] = newTarget(cluster, name == "", objects, c.crds)
 	}
 	return j
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/penstock-dev/penstock/internal/manifest"
 	"github.com/penstock-dev/penstock/internal/repo"
 	"github.com/penstock-dev/penstock/internal/schema"
-	"github.com/penstock-dev/penstock/internal/vap"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -23,7 +22,7 @@ func (j *judgement) facts(ctx context.Context, t *target, o *repo.Object) (facts
 	if facts.Namespaced, _ = t.catalog.Scope(o.Object); o.Unit.Owner != nil {
 		facts.By = o.Unit.Owner.Object
 	}
-	facts.Faults, unchecked = conform(ctx, t.catalog, t.policies, o.Object, o.Placeholders)
+	facts.Faults, unchecked = t.conform(ctx, o)
 	for i, f := range facts.Faults {
 		if o.Unit.FromChart() && f.Message == schema.UnknownField { // nobody here wrote it, and Helm may let it through
 			facts.Faults[i].Severity = validation.Warning
@@ -56,8 +55,8 @@ func (j *judgement) facts(ctx context.Context, t *target, o *repo.Object) (facts
 }
 
 // conform runs the schema and then the admission policies, as an API server does.
-func conform(ctx context.Context, catalog *schema.Catalog, policies *vap.Set, o validation.Object, placeholders bool) ([]validation.Finding, []string) {
-	verdict := catalog.Check(ctx, o, placeholders)
+func (t *target) conform(ctx context.Context, o *repo.Object) ([]validation.Finding, []string) {
+	verdict := t.catalog.Check(ctx, o.Object, o.Placeholders)
 	var unchecked []string
 	if verdict.Unchecked != "" {
 		unchecked = append(unchecked, verdict.Unchecked)
@@ -65,8 +64,8 @@ func conform(ctx context.Context, catalog *schema.Catalog, policies *vap.Set, o 
 	if len(verdict.Faults) > 0 {
 		return verdict.Faults, unchecked
 	}
-	faults, reasons := policies.Check(ctx, verdict.Defaulted, catalog.Plural(o.Kind()))
-	if len(faults) > 0 && (placeholders || o.Has("sops.mac")) {
+	faults, reasons := t.policies.Check(ctx, verdict.Defaulted, t.catalog.Plural(o.Kind()))
+	if len(faults) > 0 && (o.Placeholders || o.Has("sops.mac")) {
 		faults, reasons = nil, append(reasons, "a ValidatingAdmissionPolicy needs values that are not known here")
 	}
 	return faults, append(unchecked, reasons...)

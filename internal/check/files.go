@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/penstock-dev/penstock/internal/checkout"
 	"github.com/penstock-dev/penstock/internal/giturl"
+	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/manifest"
 	"github.com/penstock-dev/penstock/internal/render"
 	"github.com/penstock-dev/penstock/internal/repo"
@@ -55,32 +55,47 @@ func (c *checker) files(ctx context.Context, names []string, stdin io.Reader) er
 		}
 	}
 	view := validation.NewSet(objects, outside{})
-	catalog, policies, policy := schema.NewCatalog(append(objects, c.crds...)), vap.New(objects, view), policyIn(view)
+	t := &target{view: view, catalog: schema.NewCatalog(append(objects, c.crds...)), policies: vap.New(objects, view), policy: policyIn(view)}
 	for _, d := range documents {
-		o, facts := validation.Object(d.Object), &validation.Render{}
-		var unchecked []string
-		placeholders := strings.Contains(fmt.Sprint(o), "${")
-		if facts.Faults, unchecked = conform(ctx, catalog, policies, o, placeholders); c.Server != nil && len(facts.Faults) == 0 {
-			faults, reason, err := dryRun(ctx, *c.Server, &repo.Object{Object: inNamespace(o, catalog), Unit: &repo.Unit{}, Trace: render.Trace{Placeholders: placeholders}}, &target{})
-			if err != nil {
-				return err
-			}
-			facts.Faults, unchecked = faults, append(unchecked, reason)
+		if err := c.document(ctx, t, d); err != nil {
+			return err
 		}
-		result := validation.Evaluate(rules.All(), validation.Request{Object: o, View: view, Policy: policy, Render: facts, Together: true, Placeholders: true})
-		c.report.Summary.Objects++
-		for _, f := range withoutEchoes(result.Findings) {
-			c.report.Add(d.finding(f, d.Line(f.Field)))
+	}
+	return nil
+}
+
+func (c *checker) document(ctx context.Context, t *target, d located) error {
+	written := validation.Object(d.Object)
+	o := &repo.Object{
+		Object: written, Unit: &repo.Unit{}, Marks: render.Marks(nil, kube.Unstructured(written).GetAnnotations()),
+		Trace: render.Trace{Placeholders: strings.Contains(fmt.Sprint(written), "${")},
+	}
+	faults, unchecked := t.conform(ctx, o)
+	if c.Server != nil && len(faults) == 0 {
+		o.Object = inNamespace(written, t.catalog)
+		refusals, reason, err := dryRun(ctx, *c.Server, o, t)
+		if err != nil {
+			return err
 		}
-		for _, twice := range d.Duplicates() {
-			c.report.Add(d.finding(validation.Finding{Rule: "schema", Severity: validation.Error, Object: o.Ref(), Message: twice.Message, Fix: "remove one"}, twice.Line))
+		if faults = refusals; reason != "" {
+			unchecked = append(unchecked, reason)
 		}
-		for _, u := range result.Unchecked {
-			unchecked = append(unchecked, u.Reason)
-		}
-		for _, reason := range slices.DeleteFunc(unchecked, func(reason string) bool { return reason == "" }) {
-			c.report.AddUnchecked(o.Ref().String(), reason)
-		}
+	}
+	result := validation.Evaluate(rules.All(), validation.Request{
+		Object: written, View: t.view, Policy: t.policy, Render: &validation.Render{Faults: faults}, Together: true, Placeholders: true,
+	})
+	c.report.Summary.Objects++
+	for _, f := range withoutEchoes(result.Findings) {
+		c.report.Add(d.finding(f, d.Line(f.Field)))
+	}
+	for _, twice := range d.Duplicates() {
+		c.report.Add(d.finding(validation.Finding{Rule: "schema", Severity: validation.Error, Object: written.Ref(), Message: twice.Message, Fix: "remove one"}, twice.Line))
+	}
+	for _, u := range result.Unchecked {
+		unchecked = append(unchecked, u.Reason)
+	}
+	for _, reason := range unchecked {
+		c.report.AddUnchecked(written.Ref().String(), reason)
 	}
 	return nil
 }

@@ -26,6 +26,32 @@ type target struct {
 	releases []*repo.Object
 }
 
+// newTarget takes the objects that go to one API server, which is the cluster's own or a remote one.
+func newTarget(cluster *repo.Cluster, own bool, objects []*repo.Object, crds []validation.Object) *target {
+	hides, broken := hidesFluxObjects(cluster)
+	t := &target{complete: own && cluster.Whole && !hides, copies: map[validation.Ref][]*repo.Object{}}
+	made := madeElsewhere(objects)
+	var stubs, plain []validation.Object
+	for _, ref := range cluster.Assumed {
+		stubs = append(stubs, stub(ref))
+		// The same hand made the Kustomization that applies the entry point.
+		made[validation.Ref{Kind: validation.Kustomization, Namespace: ref.Namespace, Name: ref.Name}] = "bootstrap or an operator"
+	}
+	for _, o := range objects {
+		for _, ref := range repo.GeneratedBy(o.Object) {
+			stubs = append(stubs, stub(ref))
+		}
+		t.copies[o.Ref()] = append(t.copies[o.Ref()], o)
+		if !o.Hook && (!o.Partial() || made[o.Ref()] == "") {
+			plain = append(plain, o.Object)
+		}
+	}
+	t.view = validation.NewSet(append(stubs, plain...), outside{whole: own && cluster.Whole && !broken, made: made})
+	t.catalog, t.policies, t.policy = schema.NewCatalog(append(plain, crds...)), vap.New(plain, t.view), policyIn(t.view)
+	t.findDefiners(objects)
+	return t
+}
+
 func policyIn(view validation.View) *validation.GatePolicy {
 	o, _ := view.Get(validation.PolicyRef())
 	if o == nil {
@@ -60,7 +86,9 @@ func (t *target) rivals(o *repo.Object) map[validation.Ref]bool {
 		if other == o {
 			break
 		}
-		if namespaced, _ := t.catalog.Scope(o.Object); contends(o) && contends(other) && other.Unit != o.Unit && !strings.Contains(o.Ref().String(), "${") && (o.Namespace() != "" || !namespaced) {
+		namespaced, _ := t.catalog.Scope(o.Object)
+		identified := !strings.Contains(o.Ref().String(), "${") && (o.Namespace() != "" || !namespaced)
+		if identified && contends(o) && contends(other) && other.Unit != o.Unit {
 			unknown := o.Placeholders || other.Placeholders || o.Has("sops.mac")
 			rivals[other.Unit.Owner.Ref()] = !unknown && !reflect.DeepEqual(o.Unowned(), other.Unowned())
 		}

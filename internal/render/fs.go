@@ -86,7 +86,7 @@ func (b *buildFS) ReadFile(name string) ([]byte, error) {
 	var err error
 	if mayBeEncrypted && b.decrypter != nil && format.Encrypted(content) {
 		content, err = b.decrypter.Decrypt(content, format, format)
-	} else if isKustomizationFile(path.Base(name)) {
+	} else if IsKustomizationFile(name) {
 		content, err = b.prepare(path.Dir(name), content)
 	}
 	if err != nil {

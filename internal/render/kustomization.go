@@ -21,8 +21,9 @@ import (
 	"github.com/penstock-dev/penstock/internal/sops"
 )
 
-func isKustomizationFile(base string) bool {
-	return slices.Contains(konfig.RecognizedKustomizationFileNames(), base)
+// IsKustomizationFile reports whether kustomize takes a file for its directory's kustomization.
+func IsKustomizationFile(name string) bool {
+	return slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name))
 }
 
 func (b *buildFS) kustomizationIn(dir string) (name string, found bool) {

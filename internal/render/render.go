@@ -97,7 +97,10 @@ func (r Renderer) Render(ctx context.Context, req Request, previous *Result) (*R
 	if err != nil {
 		return nil, err
 	}
-	in := input{req.Namespace, req.Name, spec, req.Variables, req.Sensitive, req.KeepEncrypted, false, false, req.Remotes == nil}
+	in := input{
+		Namespace: req.Namespace, Name: req.Name, Spec: spec, Variables: req.Variables, Sensitive: req.Sensitive,
+		KeepEncrypted: req.KeepEncrypted, Offline: req.Remotes == nil,
+	}
 	if req.Inspect != nil {
 		in.Inspect, in.Open = true, req.Inspect.OpenVariables
 	}

@@ -85,7 +85,7 @@ func (u *Unit) failed(result *render.Result, patchesUnknown bool) {
 	}
 	for i, clue := range clues {
 		for _, name := range slices.Backward(u.read) {
-			if line := u.tree.search(name, clue, 1); line > 0 && (isKustomizationFile(name) || i == 0 && strings.HasPrefix(clue, "name: ")) {
+			if line := u.tree.search(name, clue, 1); line > 0 && (render.IsKustomizationFile(name) || i == 0 && strings.HasPrefix(clue, "name: ")) {
 				u.Fault.At = u.tree.place(name, line)
 				return
 			}

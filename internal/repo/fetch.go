@@ -74,37 +74,28 @@ func identity(o validation.Object) string {
 	return fmt.Sprint(o.String("spec.url"), o.Map("spec.ref"), o.Map("spec.layerSelector"), o.String("spec.ignore"))
 }
 
-// source gives another repository's files, or the start of a sentence on how to get them.
-func (f *fetcher) source(ctx context.Context, o validation.Object) (*tree, string) {
-	switch {
-	case o.Kind() == validation.Bucket, strings.HasPrefix(o.String("spec.url"), "ssh://"):
-		return nil, "pass "
-	case !f.Fetch:
-		return nil, "pass --fetch, or "
-	}
-	t, err := once(ctx, f, identity(o), func(ctx context.Context) (*tree, error) {
-		var ignore *string
-		if o.Has("spec.ignore") {
-			ignore = new(o.String("spec.ignore"))
-		}
+// canFetch reports whether a source's files can be had with no credentials and no controller.
+func canFetch(o validation.Object) bool {
+	return (o.Kind() == validation.GitRepository || o.Kind() == validation.OCIRepository) && !strings.HasPrefix(o.String("spec.url"), "ssh://")
+}
+
+// source gives another repository's files.
+func (f *fetcher) source(ctx context.Context, o validation.Object) (*tree, error) {
+	return once(ctx, f, identity(o), func(ctx context.Context) (*tree, error) {
 		if o.Kind() == validation.GitRepository {
 			files, err := f.clone(ctx, o)
 			if err != nil {
 				return nil, err
 			}
-			return &tree{Files: &ignoring{Files: files, ignore: artifact.NewIgnore(files, ignore)}, whole: files}, nil
+			return &tree{Files: &ignoring{Files: files, ignore: artifact.NewIgnore(files, ignoreOf(o))}, whole: files}, nil
 		}
 		layer, err := f.pull(ctx, o)
 		if err != nil {
 			return nil, err
 		}
-		files, err := layer.Files(artifact.DefaultLimits(), ignore)
+		files, err := layer.Files(artifact.DefaultLimits(), ignoreOf(o))
 		return &tree{Files: files}, err
 	})
-	if err != nil {
-		return nil, fmt.Sprintf("it could not be fetched (%v), so pass ", err)
-	}
-	return t, ""
 }
 
 func (f *fetcher) clone(ctx context.Context, o validation.Object) (artifact.Files, error) {
@@ -143,10 +134,7 @@ func (f *fetcher) pull(ctx context.Context, o validation.Object) (oci.Layer, err
 	if err != nil {
 		return oci.Layer{}, err
 	}
-	if mediaType := o.String("spec.layerSelector.mediaType"); mediaType != "" {
-		return session.Pull(target, mediaType)
-	}
-	return session.Pull(target)
+	return session.Pull(target, o.String("spec.layerSelector.mediaType"))
 }
 
 // chart gives a chart of a Helm repository.
@@ -178,10 +166,21 @@ func (f *fetcher) cached(ctx context.Context, key string, pinned bool, download 
 		if err != nil {
 			return nil, fmt.Errorf("its chart could not be fetched: %w", err)
 		}
-		// A cache that cannot be written only costs the next run a download.
-		if partial := fmt.Sprintf("%s.%d", name, os.Getpid()); f.CacheDir != "" && os.MkdirAll(filepath.Dir(name), 0o750) == nil && os.WriteFile(partial, archive, 0o600) == nil {
-			_ = os.Rename(partial, name)
+		if f.CacheDir != "" {
+			_ = writeWhole(name, archive) // a cache that cannot be written only costs the next run a download
 		}
 		return archive, nil
 	})
+}
+
+// writeWhole never lets another process see a part of the file.
+func writeWhole(name string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(name), 0o750); err != nil {
+		return err
+	}
+	partial := fmt.Sprintf("%s.%d", name, os.Getpid())
+	if err := os.WriteFile(partial, content, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(partial, name)
 }

@@ -84,7 +84,7 @@ func (f *follower) generate(ctx context.Context, ref validation.Ref, depth int) 
 			}
 		})
 	}
-	return nil, fmt.Sprintf("no ArtifactGenerator here makes %s; pass --source %s/%s=DIR", ref, ref.Namespace, ref.Name)
+	return nil, fmt.Sprintf("no ArtifactGenerator here makes %s; pass %s", ref, sourceFlag(ref))
 }
 
 // run copies as cp -r does, except that a pattern ending in /** gives a directory's content.

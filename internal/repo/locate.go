@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/penstock-dev/penstock/internal/manifest"
+	"github.com/penstock-dev/penstock/internal/render"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -48,7 +49,10 @@ func (o *Object) locate(field string, depth int) Place {
 		at = u.tree.place(o.Origin, max(u.tree.search(o.Origin, "name: "+name, 1), 1))
 	}
 	if at.File == "" && u.Owner != nil && depth < maxLocateDepth {
-		return u.Owner.locate(map[bool]string{true: "spec.values", false: "spec.path"}[u.FromChart()], depth+1)
+		if u.FromChart() {
+			return u.Owner.locate("spec.values", depth+1)
+		}
+		return u.Owner.locate("spec.path", depth+1)
 	}
 	return at
 }
@@ -89,7 +93,7 @@ func (o *Object) Written() validation.Object {
 // LocateText gives the line of a field's value that holds some text, such as a variable in a script or a generator's file.
 func (o *Object) LocateText(field, text string) Place {
 	at := o.Locate(field)
-	if at.tree != nil && (!isKustomizationFile(at.name) || at.name != o.Origin) {
+	if at.tree != nil && (!render.IsKustomizationFile(at.name) || at.name != o.Origin) {
 		if line := at.tree.search(at.name, text, at.Line); line > 0 {
 			return at.tree.place(at.name, line)
 		}

@@ -3,6 +3,7 @@ package repo
 import (
 	"bytes"
 
+	"github.com/penstock-dev/penstock/internal/render"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -11,7 +12,7 @@ func (u *Unit) Misread() []Fault {
 	var faults []Fault
 	for _, name := range u.read {
 		content, _ := u.tree.File(name)
-		if f, found := Misread(content); found && (isYAML(name) || isKustomizationFile(name)) {
+		if f, found := Misread(content); found && (isYAML(name) || render.IsKustomizationFile(name)) {
 			faults = append(faults, Fault{f, Place{File: u.tree.place(name, 1).File, Line: 1}})
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/manifest"
+	"github.com/penstock-dev/penstock/internal/render"
 	"github.com/penstock-dev/penstock/internal/selector"
 	"github.com/penstock-dev/penstock/validation"
 )
@@ -38,7 +39,7 @@ func (o *Object) patches(depth int) iter.Seq[patch] {
 			}
 		}
 		for _, name := range u.read {
-			if !isKustomizationFile(name) || len(u.tree.documents(name)) == 0 {
+			if !render.IsKustomizationFile(name) || len(u.tree.documents(name)) == 0 {
 				continue
 			}
 			for _, p := range slices.Backward(u.tree.patchesIn(name)) {

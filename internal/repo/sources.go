@@ -45,16 +45,25 @@ func (f *follower) source(ctx context.Context, ref validation.Ref, depth int) (t
 	case ref.Kind == validation.ExternalArtifact:
 		return f.generate(ctx, ref, depth)
 	case defined == nil:
-		return nil, fmt.Sprintf("nothing here defines %s; pass --source %s/%s=DIR", ref, ref.Namespace, ref.Name)
+		return nil, fmt.Sprintf("nothing here defines %s; pass %s", ref, sourceFlag(ref))
+	case !canFetch(defined):
+		return nil, fmt.Sprintf("%s is not this checkout; pass %s", ref, sourceFlag(ref))
+	case !f.fetcher.Fetch:
+		return nil, fmt.Sprintf("%s is not this checkout; pass --fetch, or %s", ref, sourceFlag(ref))
 	default:
-		if t, reason = f.fetcher.source(ctx, defined); t == nil {
-			return nil, fmt.Sprintf("%s is not this checkout; %s--source %s/%s=DIR", ref, reason, ref.Namespace, ref.Name)
+		var err error
+		if t, err = f.fetcher.source(ctx, defined); err != nil {
+			return nil, fmt.Sprintf("%s could not be fetched (%v); pass %s", ref, err, sourceFlag(ref))
 		}
 	}
 	if len(defined.Maps("spec.include")) > 0 {
 		return f.withIncludes(ctx, t, defined, depth)
 	}
 	return t, ""
+}
+
+func sourceFlag(ref validation.Ref) string {
+	return fmt.Sprintf("--source %s/%s=DIR", ref.Namespace, ref.Name)
 }
 
 // isThis goes by the Git remotes, and by the source that applies the entry point, since a repository

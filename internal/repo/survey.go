@@ -7,11 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/kustomize/api/konfig"
-
 	"github.com/penstock-dev/penstock/internal/artifact"
 	"github.com/penstock-dev/penstock/internal/checkout"
 	"github.com/penstock-dev/penstock/internal/manifest"
+	"github.com/penstock-dev/penstock/internal/render"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -38,10 +37,6 @@ type written struct {
 	file string
 }
 
-func isKustomizationFile(name string) bool {
-	return slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name))
-}
-
 func isYAML(name string) bool { return path.Ext(name) == ".yaml" || path.Ext(name) == ".yml" }
 
 // listedIn gives the files and directories that a kustomization file names.
@@ -64,7 +59,7 @@ func mayLeadSomewhere(content []byte) bool {
 func survey(t *tree, dir string) *layout {
 	l := &layout{kustomizeDirs: map[string]bool{}, listedBy: map[string][]string{}, patches: map[string]bool{}}
 	checkout.Walk(t, dir, func(name string) {
-		if isKustomizationFile(name) {
+		if render.IsKustomizationFile(name) {
 			l.addKustomization(t, name)
 			return
 		}

@@ -39,17 +39,20 @@ func (t *tree) documents(name string) []manifest.Document {
 
 // treeOf gives a checkout as the artifact of a source, which may be nil.
 func (r *Repository) treeOf(files *checkout.Checkout, source validation.Object) *tree {
-	var patterns *string
-	if source.Has("spec.ignore") {
-		patterns = new(source.String("spec.ignore"))
-	}
 	sparse := source.Strings("spec.sparseCheckout")
 	pinned := files == r.files && (source.Has("spec.ref.commit") || source.Has("spec.ref.tag") || source.Has("spec.ref.semver"))
 	key := fmt.Sprintf("%p %q %q %t", files, source.String("spec.ignore"), sparse, pinned)
 	once, _ := r.trees.LoadOrStore(key, sync.OnceValue(func() *tree {
-		return &tree{Files: &ignoring{Files: files, ignore: artifact.NewIgnore(files, patterns), sparse: sparse}, whole: files, shown: files.Shown, pinned: pinned}
+		return &tree{Files: &ignoring{Files: files, ignore: artifact.NewIgnore(files, ignoreOf(source)), sparse: sparse}, whole: files, shown: files.Shown, pinned: pinned}
 	}))
 	return once.(func() *tree)()
+}
+
+func ignoreOf(source validation.Object) *string {
+	if !source.Has("spec.ignore") {
+		return nil
+	}
+	return new(source.String("spec.ignore"))
 }
 
 // ignoring hides what a source leaves out of its artifact.

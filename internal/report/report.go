@@ -97,12 +97,11 @@ func (r *Report) AddUnchecked(object, reason string) {
 	}
 }
 
-// AddResult records the verdict on one object. locate gives the place of a field.
-func (r *Report) AddResult(result validation.Result, locate func(field string) (file string, line int)) {
+// AddResult records the verdict on an object that is in no file.
+func (r *Report) AddResult(result validation.Result) {
 	r.Summary.Objects++
 	for _, f := range result.Findings {
-		file, line := locate(f.Field)
-		r.Add(Finding{Rule: f.Rule, Severity: f.Severity, Object: f.Object.String(), Field: f.Field, Message: f.Message, Fix: f.Fix, File: file, Line: line})
+		r.Add(Finding{Rule: f.Rule, Severity: f.Severity, Object: f.Object.String(), Field: f.Field, Message: f.Message, Fix: f.Fix})
 	}
 	for _, u := range result.Unchecked {
 		r.AddUnchecked(u.Object.String(), u.Reason)
