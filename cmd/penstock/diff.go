@@ -3,8 +3,8 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,9 +27,9 @@ func diffCommand() *cobra.Command {
 			"and Secrets are masked.\n\nExits 0 whether or not anything changes, and 2 if it could not run.",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			format := map[string]func([]diff.Cluster) string{"text": diff.Text, "markdown": diff.Markdown}[output]
-			if format == nil {
-				return fmt.Errorf("unknown output format %q: use text or markdown", output)
+			format, err := diff.Lookup(output)
+			if err != nil {
+				return err
 			} else if base == "" {
 				return errors.New("--base is required; name the revision to compare with, such as origin/main")
 			}
@@ -53,6 +53,6 @@ func diffCommand() *cobra.Command {
 	}
 	bindRepository(cmd.Flags(), &options)
 	cmd.Flags().StringVar(&base, "base", "", "the Git `REF` to compare with")
-	cmd.Flags().StringVarP(&output, "output", "o", "text", "format: text, markdown")
+	cmd.Flags().StringVarP(&output, "output", "o", "text", "format: "+strings.Join(diff.Formats(), ", "))
 	return cmd
 }

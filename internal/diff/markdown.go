@@ -1,35 +1,34 @@
 package diff
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
 	"github.com/penstock-dev/penstock/internal/report"
 )
 
-// Markdown gives the changes as a comment for a pull request. Whatever comes from a manifest is inside code.
-func Markdown(clusters []Cluster) string {
-	var b strings.Builder
+func init() { formats["markdown"] = writeMarkdown }
+
+// writeMarkdown gives the changes as a comment for a pull request. Whatever comes from a manifest is inside code.
+func writeMarkdown(b *strings.Builder, clusters []Cluster) {
 	for _, c := range clusters {
 		for _, danger := range c.Dangers {
 			if b.Len() == 0 {
 				b.WriteString("### Read this first\n\n")
 			}
-			fmt.Fprintf(&b, "- %s: %s\n", code(c.Entry), code(danger))
+			fmt.Fprintf(b, "- %s: %s\n", code(c.Entry), code(danger))
 		}
 	}
 	for _, c := range clusters {
-		fmt.Fprintf(&b, "\n### %s: %s\n", code(c.Entry), c.summary())
+		fmt.Fprintf(b, "\n### %s: %s\n", code(c.Entry), c.summary())
 		for _, change := range c.Changes {
 			fence := ticks(change.Patch, 3)
-			fmt.Fprintf(&b, "\n%s %s\n\n%sdiff\n%s%[3]s\n", change.Action, code(change.Object), fence, printableLines(change.Patch))
+			fmt.Fprintf(b, "\n%s %s\n\n%sdiff\n%s%[3]s\n", change.Action, code(change.Object), fence, printableLines(change.Patch))
 		}
 		for _, note := range c.Unchecked {
-			fmt.Fprintf(&b, "\nUnchecked: %s\n", code(note))
+			fmt.Fprintf(b, "\nUnchecked: %s\n", code(note))
 		}
 	}
-	return cmp.Or(strings.TrimPrefix(b.String(), "\n"), noChanges)
 }
 
 func code(text string) string {

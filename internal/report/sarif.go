@@ -3,7 +3,7 @@ package report
 import (
 	"io"
 	"net/url"
-	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,6 +23,17 @@ func sarifMessage(text string) sarifObject {
 	return sarifObject{"text": sarifEscapes.Replace(Printable(text))}
 }
 
+// absolutePath matches /home/a and C:/Users/a.
+var absolutePath = regexp.MustCompile(`^([A-Za-z]:)?/`)
+
+func sarifURI(file string) string {
+	uri := url.URL{Path: file}
+	if absolutePath.MatchString(file) {
+		uri.Scheme, uri.Path = "file", "/"+strings.TrimPrefix(file, "/")
+	}
+	return uri.String()
+}
+
 func writeSARIF(w io.Writer, r *Report, _ Style) error {
 	described, results, notes := []sarifObject{}, []sarifObject{}, []sarifObject{}
 	for _, rule := range rules.All() {
@@ -36,11 +47,7 @@ func writeSARIF(w io.Writer, r *Report, _ Style) error {
 	for _, f := range r.Findings {
 		location := sarifObject{"logicalLocations": []sarifObject{{"fullyQualifiedName": f.Object}}}
 		if f.File != "" {
-			uri := url.URL{Path: f.File}
-			if path.IsAbs(f.File) {
-				uri.Scheme = "file"
-			}
-			location["physicalLocation"] = sarifObject{"artifactLocation": sarifObject{"uri": uri.String()}, "region": sarifObject{"startLine": max(f.Line, 1)}}
+			location["physicalLocation"] = sarifObject{"artifactLocation": sarifObject{"uri": sarifURI(f.File)}, "region": sarifObject{"startLine": max(f.Line, 1)}}
 		}
 		results = append(results, sarifObject{
 			"ruleId": f.Rule, "level": f.Severity, "message": sarifMessage(f.text() + ". Fix: " + f.Fix), "locations": []sarifObject{location},
