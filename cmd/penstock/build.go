@@ -19,6 +19,7 @@ func init() { commands = append(commands, buildCommand) }
 func buildCommand() *cobra.Command {
 	var (
 		options repo.Options
+		limits  worker.Limits
 		only    string
 	)
 	cmd := &cobra.Command{
@@ -27,7 +28,7 @@ func buildCommand() *cobra.Command {
 		Long:  "Print every object that the clusters of a directory would apply, as YAML.\n\nExits 1 if a render fails, and 2 if it could not run.",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			workers := worker.NewPool(worker.Limits{})
+			workers := worker.NewPool(limits)
 			defer workers.Close()
 			repository, err := repo.Open(append(args, ".")[0], options, workers)
 			if err != nil {
@@ -40,7 +41,7 @@ func buildCommand() *cobra.Command {
 			return printClusters(cmd, clusters, only)
 		},
 	}
-	bindRepository(cmd.Flags(), &options)
+	bindRepository(cmd.Flags(), &options, &limits)
 	cmd.Flags().StringVar(&only, "only", "", "print only what this Kustomization or HelmRelease applies, as `NS/NAME`")
 	return cmd
 }

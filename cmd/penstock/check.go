@@ -18,7 +18,7 @@ import (
 func init() { commands = append(commands, checkCommand) }
 
 // bindRepository adds the flags of the commands that render a repository.
-func bindRepository(flags *pflag.FlagSet, o *repo.Options) {
+func bindRepository(flags *pflag.FlagSet, o *repo.Options, limits *worker.Limits) {
 	cache, err := os.UserCacheDir()
 	if err == nil {
 		cache = filepath.Join(cache, "penstock")
@@ -27,6 +27,9 @@ func bindRepository(flags *pflag.FlagSet, o *repo.Options) {
 	flags.StringToStringVar(&o.Sources, "source", nil, "where another source is checked out, as `NS/NAME=DIR`; may be repeated")
 	flags.BoolVar(&o.Fetch, "fetch", false, "use the network for charts, other repositories and remote bases")
 	flags.StringVar(&o.CacheDir, "cache-dir", cache, "the `DIR` that keeps fetched charts")
+	limits.Memory = worker.DefaultMemory
+	flags.Var((*byteSize)(&limits.Memory), "render-memory", "most memory for all renders under way")
+	flags.DurationVar(&limits.Timeout, "render-timeout", worker.DefaultTimeout, "most time for one render")
 }
 
 func checkCommand() *cobra.Command {
@@ -34,6 +37,7 @@ func checkCommand() *cobra.Command {
 		output  reportFlags
 		cluster clusterFlags
 		options check.Options
+		limits  worker.Limits
 		server  bool
 	)
 	cmd := &cobra.Command{
@@ -54,7 +58,7 @@ func checkCommand() *cobra.Command {
 					}
 					options.Server = &client
 				}
-				options.Workers = worker.NewPool(worker.Limits{})
+				options.Workers = worker.NewPool(limits)
 				defer options.Workers.Close()
 				return check.Run(cmd.Context(), args, cmd.InOrStdin(), options)
 			})
@@ -62,7 +66,7 @@ func checkCommand() *cobra.Command {
 	}
 	output.bind(cmd.Flags())
 	cluster.bind(cmd.Flags())
-	bindRepository(cmd.Flags(), &options.Options)
+	bindRepository(cmd.Flags(), &options.Options, &limits)
 	cmd.Flags().StringArrayVar(&options.CRDs, "crds", nil, "a file or directory with more CRDs; may be repeated")
 	cmd.Flags().StringVar(&options.Base, "base", "", "report only what is new since this Git `REF`")
 	cmd.Flags().BoolVar(&server, "server", false, "also send every object to the cluster as a dry run")

@@ -18,6 +18,7 @@ func init() { commands = append(commands, diffCommand) }
 func diffCommand() *cobra.Command {
 	var (
 		options      repo.Options
+		limits       worker.Limits
 		base, output string
 	)
 	cmd := &cobra.Command{
@@ -33,7 +34,7 @@ func diffCommand() *cobra.Command {
 			} else if base == "" {
 				return errors.New("--base is required; name the revision to compare with, such as origin/main")
 			}
-			workers := worker.NewPool(worker.Limits{})
+			workers := worker.NewPool(limits)
 			defer workers.Close()
 			head, err := repo.Open(append(args, ".")[0], options, workers)
 			if err != nil {
@@ -51,7 +52,7 @@ func diffCommand() *cobra.Command {
 			return err
 		},
 	}
-	bindRepository(cmd.Flags(), &options)
+	bindRepository(cmd.Flags(), &options, &limits)
 	cmd.Flags().StringVar(&base, "base", "", "the Git `REF` to compare with")
 	cmd.Flags().StringVarP(&output, "output", "o", "text", "format: "+strings.Join(diff.Formats(), ", "))
 	return cmd
