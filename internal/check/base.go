@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"reflect"
@@ -13,7 +14,7 @@ import (
 // baseline is a cluster as the base revision has it.
 type baseline struct {
 	objects  map[identity]validation.Object
-	findings map[[3]string]bool
+	findings map[findingKey]bool
 }
 
 // identity tells apart the objects of a cluster and of its remote ones.
@@ -22,8 +23,15 @@ type identity struct {
 	validation.Ref
 }
 
-// key leaves out the field and the place, which move while the fault stays.
-func (f finding) key() [3]string { return [3]string{f.Rule, f.Object, string(f.Severity) + f.Message} }
+type findingKey struct {
+	rule, subject, message string
+	severity               validation.Severity
+}
+
+// key leaves out the field and the line, which move while the fault stays. The file counts only for a finding with no object.
+func (f finding) key() findingKey {
+	return findingKey{f.Rule, cmp.Or(f.Object, f.File), f.Message, f.Severity}
+}
 
 func (c *checker) loadBase(ctx context.Context, head *repo.Repository) (map[string]*baseline, error) {
 	if c.Base == "" {
@@ -43,7 +51,7 @@ func (c *checker) loadBase(ctx context.Context, head *repo.Repository) (map[stri
 		if err != nil {
 			return nil, err
 		}
-		b := &baseline{map[identity]validation.Object{}, map[[3]string]bool{}}
+		b := &baseline{map[identity]validation.Object{}, map[findingKey]bool{}}
 		for _, o := range cluster.Objects() {
 			b.objects[identity{o.Target, o.Ref()}] = o.Object
 		}

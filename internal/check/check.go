@@ -42,11 +42,13 @@ type checker struct {
 
 	crds   []validation.Object
 	report *report.Report
+	// older gathers the findings that the base has too, so that each is counted once.
+	older *report.Report
 }
 
 // Run judges each directory's clusters, and all the files together. "-" is stdin.
 func Run(ctx context.Context, paths []string, stdin io.Reader, o Options) (*report.Report, error) {
-	c := &checker{Options: o, report: report.New()}
+	c := &checker{Options: o, report: report.New(), older: report.New()}
 	if err := c.readCRDs(); err != nil {
 		return nil, fmt.Errorf("--crds: %w", err)
 	}
@@ -68,6 +70,7 @@ func Run(ctx context.Context, paths []string, stdin io.Reader, o Options) (*repo
 			return nil, err
 		}
 	}
+	c.report.Summary.Older = len(c.older.Findings)
 	slices.SortStableFunc(c.report.Findings, func(a, b report.Finding) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
 	return c.report, nil
 }
@@ -129,7 +132,7 @@ func (c *checker) directory(ctx context.Context, dir string) error {
 		c.report.Summary.Objects += len(cluster.Objects())
 		for _, f := range verdicts.findings {
 			if base[cluster.Entry].has(f) {
-				c.report.Summary.Older++
+				c.older.Add(f.Finding)
 			} else {
 				c.report.Add(f.Finding)
 			}
