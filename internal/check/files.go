@@ -36,7 +36,7 @@ func (l located) finding(f validation.Finding, line int) report.Finding {
 		placed.Object = validation.Object(l.Object).Ref().String()
 	}
 	if line <= len(l.lines) && f.Object.Kind != validation.Secret {
-		placed.Source = giturl.Redact(strings.TrimRight(l.lines[line-1], "\r"))
+		placed.Source = giturl.Redact(l.lines[line-1])
 	}
 	return placed
 }
@@ -124,7 +124,7 @@ func (c *checker) parse(name string, stdin io.Reader) ([]located, error) {
 		c.report.Add(file.finding(f, 1))
 	}
 	if !repo.MayHoldSecrets(content) {
-		file.lines = strings.Split(string(manifest.Text(content)), "\n")
+		file.lines = manifest.Lines(content)
 	}
 	parsed, err := manifest.Parse(content)
 	if bad := new(manifest.Error); errors.As(err, &bad) {

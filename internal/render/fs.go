@@ -27,7 +27,7 @@ type buildFS struct {
 	nodes     map[string]node
 	// encrypted are the files that kustomizations use in a place where SOPS applies.
 	encrypted map[string]sops.Format
-	// opaque are the files that generators take as they are, YAML or not.
+	// opaque are the files and URLs that generators take as they are, YAML or not.
 	opaque map[string]bool
 	// customSchema is set once a kustomization has used openapi.
 	customSchema bool
@@ -130,6 +130,9 @@ func (b *buildFS) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	content, err := download.Call(b.link, address)
 	b.noteFetch(err)
+	if !b.opaque[address] {
+		content = manifest.Text(content)
+	}
 	if err == nil {
 		err = manifest.Guard(content)
 	}

@@ -170,12 +170,12 @@ func (b *buildFS) noteFiles(dir string, k *types.Kustomization) {
 			if !renamed {
 				file = key
 			}
-			if b.opaque[path.Join(dir, file)] = true; secret {
+			if b.opaque[path.Join(dir, file)], b.opaque[file] = true, true; secret {
 				b.encrypted[path.Join(dir, file)] = sops.FormatOf(key)
 			}
 		}
 		for _, file := range sources.EnvSources {
-			if b.opaque[path.Join(dir, file)] = true; secret {
+			if b.opaque[path.Join(dir, file)], b.opaque[file] = true, true; secret {
 				b.encrypted[path.Join(dir, file)] = cmp.Or(sops.FormatOf(file), sops.Dotenv)
 			}
 		}

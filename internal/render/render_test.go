@@ -1,6 +1,7 @@
 package render
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -66,6 +67,24 @@ func TestAPlaceholderBundleIsLeftOutOfACRD(t *testing.T) {
 			"spec": {"conversion": {"webhook": {"clientConfig": {"caBundle": "` + bundle + `"}}}}}`))
 		if normal, _ := Normalize(crd); err != nil || normal.Has("spec.conversion.webhook.clientConfig.caBundle") != kept {
 			t.Errorf("%s gave %v (%v)", bundle, normal, err)
+		}
+	}
+}
+
+// An object that a render loses is pruned.
+func TestNoLineEndLosesADocument(t *testing.T) {
+	renderer := Renderer{Workers: worker.NewPool(worker.Limits{})}
+	defer renderer.Workers.Close()
+	const first, second = "{apiVersion: v1, kind: Namespace, metadata: {name: a}}", "{apiVersion: v1, kind: Namespace, metadata: {name: b}}"
+	for _, separator := range []string{"\n---\n", "\r\n---\r\n", "\r---\r", "\r---\n", "\n---\r", "\n--- # next\r"} {
+		for _, kustomization := range []string{"resources: [all.yaml]", "{resources: [all.yaml], namePrefix: p}"} {
+			files := artifact.NewTree(artifact.DefaultLimits())
+			if err := errors.Join(files.Add("all.yaml", []byte(first+separator+second+"\n"), false), files.Add("kustomization.yaml", []byte(kustomization), false)); err != nil {
+				t.Fatal(err)
+			}
+			if result, err := renderer.Render(t.Context(), Request{Files: files, Name: "k"}, nil); err != nil || len(result.Objects) != 2 {
+				t.Errorf("%q under %s gave %+v (%v)", separator, kustomization, result, err)
+			}
 		}
 	}
 }

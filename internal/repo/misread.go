@@ -11,8 +11,11 @@ import (
 func (u *Unit) Misread() []Fault {
 	var faults []Fault
 	for _, name := range u.read {
+		if !isYAML(name) && !render.IsKustomizationFile(name) {
+			continue
+		}
 		content, _ := u.tree.File(name)
-		if f, found := Misread(content); found && (isYAML(name) || render.IsKustomizationFile(name)) {
+		if f, found := Misread(content); found {
 			faults = append(faults, Fault{f, Place{File: u.tree.place(name, 1).File, Line: 1}})
 		}
 	}
@@ -24,8 +27,8 @@ func Misread(content []byte) (f validation.Finding, found bool) {
 	f = validation.Finding{Rule: "schema", Severity: validation.Warning, Fix: "save it as UTF-8, with LF or CRLF line ends"}
 	if bytes.HasPrefix(content, []byte{0xFF, 0xFE}) || bytes.HasPrefix(content, []byte{0xFE, 0xFF}) {
 		f.Message = "the file is in UTF-16; Penstock reads it, but Flux reads only its first document"
-	} else if bytes.Contains(content, []byte("\r---")) {
-		f.Message = "its lines end in a bare CR, so only its first document is applied"
+	} else if manifest.HidesSeparator(content) {
+		f.Message = "its lines end in a bare CR; Penstock reads it, but Flux reads only its first document"
 	}
 	return f, f.Message != ""
 }

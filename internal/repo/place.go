@@ -20,7 +20,7 @@ type Place struct {
 
 func (t *tree) lines(name string) []string {
 	content, _ := t.File(name)
-	return strings.Split(string(manifest.Text(content)), "\n")
+	return manifest.Lines(content)
 }
 
 // place is zero for a file that nobody here can edit.
@@ -30,7 +30,7 @@ func (t *tree) place(name string, line int) Place {
 	}
 	p := Place{File: t.shown(name), Line: line, tree: t, name: name}
 	if lines := t.lines(name); line > 0 && line <= len(lines) {
-		p.Text = strings.TrimRight(lines[line-1], "\r")
+		p.Text = lines[line-1]
 	}
 	return p
 }
@@ -54,7 +54,7 @@ func (p Place) HoldsSecrets() bool {
 	return MayHoldSecrets(content)
 }
 
-var secretMarks = regexp.MustCompile(`(?m)^["\s]*kind"?:\s*["']?Secret\b[\s\S]*\b(data|stringData)\b|stringData|secretGenerator|\bdata\b[\s\S]*kind"?:\s*["']?Secret\b|kind"?:\s*["']?Secret\b.*data`)
+var secretMarks = regexp.MustCompile(`(?m)(^|\r)["\s]*kind"?:\s*["']?Secret\b[\s\S]*\b(data|stringData)\b|stringData|secretGenerator|\bdata\b[\s\S]*kind"?:\s*["']?Secret\b|kind"?:\s*["']?Secret\b.*data`)
 
 // MayHoldSecrets reports whether a file's lines must not be quoted.
 func MayHoldSecrets(content []byte) bool { return secretMarks.Match(manifest.Text(content)) }
