@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -34,12 +35,17 @@ func (r *reportFlags) run(cmd *cobra.Command, judge func() (*report.Report, erro
 	if err != nil {
 		return err
 	}
-	colour := term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-	if err := format(cmd.OutOrStdout(), result, report.Style{Colour: colour, Verbose: r.verbose}); err != nil {
+	if err := format(cmd.OutOrStdout(), result, report.Style{Colour: showsColour(), Verbose: r.verbose}); err != nil {
 		return err
 	}
 	if result.Summary.Errors > 0 || r.strict && result.Summary.Warnings > 0 {
 		return errFindings
 	}
 	return nil
+}
+
+func showsColour() bool {
+	// The console that came before Windows Terminal prints the escapes.
+	oldConsole := runtime.GOOS == "windows" && os.Getenv("WT_SESSION") == "" && os.Getenv("TERM") == ""
+	return term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && !oldConsole
 }

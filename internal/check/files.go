@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path/filepath"
 	"strings"
 
 	"github.com/penstock-dev/penstock/internal/checkout"
@@ -119,7 +120,7 @@ func (c *checker) parse(name string, stdin io.Reader) ([]located, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := located{file: name}
+	file := located{file: filepath.ToSlash(filepath.Clean(name))}
 	if f, found := repo.Misread(content); found {
 		c.report.Add(file.finding(f, 1))
 	}
@@ -133,11 +134,11 @@ func (c *checker) parse(name string, stdin io.Reader) ([]located, error) {
 	var documents []located
 	for _, document := range parsed {
 		if o := validation.Object(document.Object); o.Has("apiVersion") && o.Has("kind") && o.Kind().Group != "kustomize.config.k8s.io" {
-			documents = append(documents, located{document, name, file.lines})
+			documents = append(documents, located{document, file.file, file.lines})
 		}
 	}
 	if len(documents) == 0 && err == nil {
-		c.report.AddUnchecked(name, "it holds no Kubernetes object; to build a kustomization, name its directory")
+		c.report.AddUnchecked(file.file, "it holds no Kubernetes object; to build a kustomization, name its directory")
 	}
 	return documents, nil
 }

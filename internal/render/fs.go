@@ -40,13 +40,6 @@ type buildFS struct {
 
 var errReadOnly = errors.New("the source is read-only")
 
-func absolute(name string) string { return path.Clean("/" + filepath.ToSlash(name)) }
-
-// shown gives a path as its user knows it.
-func shown(text string) string {
-	return strings.NewReplacer("'"+sourceRoot+"'", "'.'", "'"+sourceRoot+"/", "'", " "+sourceRoot+"/", " ", `"`+sourceRoot+"/", `"`).Replace(text)
-}
-
 func (b *buildFS) refuse(name string, err error) error {
 	err = fmt.Errorf("%s: %w", strings.TrimPrefix(name, sourceRoot+"/"), err)
 	if b.fault == nil {
@@ -55,8 +48,8 @@ func (b *buildFS) refuse(name string, err error) error {
 	return err
 }
 
+// node takes a clean, absolute path with slashes.
 func (b *buildFS) node(name string) node {
-	name = absolute(name)
 	n, known := b.nodes[name]
 	if !known {
 		n, _ = lookUp.Call(b.link, name) // it fails only with the pipe, and then so does the job
@@ -95,16 +88,16 @@ func (b *buildFS) ReadFile(name string) ([]byte, error) {
 	return content, nil
 }
 
-func (b *buildFS) Exists(name string) bool { return b.node(name).Exists }
-func (b *buildFS) IsDir(name string) bool  { return b.node(name).IsDir }
+func (b *buildFS) Exists(name string) bool { return b.node(absolute(name)).Exists }
+func (b *buildFS) IsDir(name string) bool  { return b.node(absolute(name)).IsDir }
 
 func (b *buildFS) CleanedAbs(name string) (filesys.ConfirmedDir, string, error) {
 	name = absolute(name)
 	switch n := b.node(name); {
 	case n.IsDir:
-		return filesys.ConfirmedDir(name), "", nil
+		return confirmed(name), "", nil
 	case n.Exists:
-		return filesys.ConfirmedDir(path.Dir(name)), path.Base(name), nil
+		return confirmed(path.Dir(name)), path.Base(name), nil
 	case !strings.HasPrefix(name, sourceRoot+"/") && !strings.HasPrefix(name, remoteRoot+"/"):
 		return "", "", fmt.Errorf("'%s' is outside the source", name)
 	}

@@ -98,10 +98,7 @@ var unsetVariable = regexp.MustCompile(`variable not set.*?"(\w+)"`)
 func (f finisher) inspect(r *resource.Resource) (Object, error) {
 	var object Object
 	if origin, err := r.GetOrigin(); err == nil && origin != nil {
-		name := path.Join(sourceRoot, artifact.Confine(f.spec.Path), cmp.Or(origin.Path, origin.ConfiguredIn))
-		if name, inSource := strings.CutPrefix(name, sourceRoot+"/"); inSource && origin.Repo == "" && !strings.Contains(origin.Path, ":/") {
-			object.Origin = name
-		}
+		object.Origin = fileOf(origin, f.spec.Path)
 	}
 	if !slices.Contains(f.spec.BuildMetadata, types.OriginAnnotations) {
 		if err := r.SetOrigin(nil); err != nil {
@@ -121,6 +118,16 @@ func (f finisher) inspect(r *resource.Resource) (Object, error) {
 	}
 	object.Encrypted = o.Has("sops.mac")
 	return f.label(o, object)
+}
+
+// fileOf gives the file of the source that an origin in a build of dir names, or "" for a remote one.
+func fileOf(origin *resource.Origin, dir string) string {
+	relative := toSlash(cmp.Or(origin.Path, origin.ConfiguredIn))
+	name, inSource := strings.CutPrefix(path.Join(sourceRoot, artifact.Confine(dir), relative), sourceRoot+"/")
+	if !inSource || origin.Repo != "" || strings.Contains(relative, ":/") {
+		return ""
+	}
+	return name
 }
 
 // substituteLeniently finds each undefined variable by failing on it, since only the substitution knows which have defaults.

@@ -126,6 +126,9 @@ func (b *buildFS) prepare(dir string, content []byte) ([]byte, error) {
 	if k.Unmarshal(content) != nil {
 		return content, nil //nolint:nilerr // kustomize reports it, with more context
 	}
+	if err := b.checkSlashes(dir, &k); err != nil {
+		return nil, err
+	}
 	b.customSchema = b.customSchema || len(k.OpenAPI) > 0
 	b.noteFiles(dir, &k)
 	var faults []error
@@ -151,10 +154,11 @@ func (b *buildFS) prepare(dir string, content []byte) ([]byte, error) {
 				return nil, fmt.Errorf("remote base %s: %w", giturl.Redact(entry), err)
 			}
 			// kustomize takes no absolute path for a directory.
-			if entries[i], err = filepath.Rel(dir, path.Join(root, artifact.Confine(within))); err != nil {
+			relative, err := filepath.Rel(dir, path.Join(root, artifact.Confine(within)))
+			if err != nil {
 				return nil, err
 			}
-			rewritten = true
+			entries[i], rewritten = toSlash(relative), true
 		}
 	}
 	if rewritten {

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -77,9 +78,18 @@ func (u *Unit) failed(result *render.Result, patchesUnknown bool) {
 	for _, m := range slices.Backward(quoted.FindAllStringSubmatch(message, -1)) {
 		clues = append(clues, m[1]+m[2])
 	}
+	u.blameClues(message, clues)
+}
+
+// blameClues looks for the texts that a message quotes: in the file that it names, or else in the kustomizations, last first.
+func (u *Unit) blameClues(message string, clues []string) {
 	for _, name := range slices.Backward(u.read) {
-		if strings.HasPrefix(message, name+": ") {
-			u.Fault.Message, u.Fault.At = strings.TrimPrefix(message, name+": "), u.tree.place(name, 1)
+		if rest, named := strings.CutPrefix(message, name+": "); named {
+			line := 0
+			for _, clue := range clues {
+				line = cmp.Or(line, u.tree.search(name, clue, 1))
+			}
+			u.Fault.Message, u.Fault.At = rest, u.tree.place(name, max(line, 1))
 			return
 		}
 	}

@@ -60,7 +60,10 @@ func Open(dir string, o Options, workers *worker.Pool) (*Repository, error) {
 	if err != nil || !filepath.IsLocal(within) {
 		return nil, fmt.Errorf("%s is not inside --source-root %s", dir, root)
 	}
-	r.dir = filepath.ToSlash(within)
+	// A file system that ignores case opens a directory that the source does not list. Nothing would be checked.
+	if r.dir = filepath.ToSlash(within); !isDir(r.files, r.dir) {
+		return nil, cmp.Or(r.files.Err(), fmt.Errorf("%s is not a part of the source in %s; name a directory of manifests, in the case that it has on disk", dir, r.files.Root))
+	}
 	r.remotes, r.branch = r.files.Origin()
 	for name, dir := range o.Sources {
 		if strings.Count(name, "/") != 1 {

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"strconv"
@@ -35,7 +36,8 @@ func Main() {
 	signal.Ignore(os.Interrupt, syscall.SIGTERM)
 	debug.SetMaxStack(maxStack)
 	debug.SetMemoryLimit(limit * 3 / 4)
-	go watchMemory(limit, os.Getppid())
+	go watchMemory(limit)
+	go watchParent(os.Getppid())
 	http.DefaultTransport = noNetwork{}
 	log.SetOutput(io.Discard)
 
@@ -58,14 +60,29 @@ func newLink(in io.Reader, out io.Writer) *Link {
 	return &Link{gob.NewEncoder(buffered), gob.NewDecoder(bufio.NewReaderSize(in, 32<<10)), buffered.Flush}
 }
 
-// watchMemory ends a worker that outgrows its limit, or outlives its parent in mid-job.
-func watchMemory(limit int64, parent int) {
+// watchMemory ends a worker that outgrows its limit.
+func watchMemory(limit int64) {
 	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	for range time.Tick(25 * time.Millisecond) {
 		metrics.Read(samples)
 		if float64(samples[0].Value.Uint64()-samples[1].Value.Uint64()) > float64(limit) {
 			os.Exit(exitOverMemory)
 		}
+	}
+}
+
+// watchParent ends a worker that outlives its parent in mid-job.
+func watchParent(parent int) {
+	// On Windows an orphan keeps its parent's ID, but any process can be waited for.
+	if runtime.GOOS == "windows" {
+		if process, err := os.FindProcess(parent); err == nil {
+			if _, err := process.Wait(); err == nil {
+				os.Exit(0)
+			}
+		}
+		return
+	}
+	for range time.Tick(100 * time.Millisecond) {
 		if os.Getppid() != parent {
 			os.Exit(0)
 		}

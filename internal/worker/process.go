@@ -33,6 +33,7 @@ func start(limits Limits) (*process, error) {
 	}
 	proc := &process{cmd: exec.Command(self), exited: make(chan struct{})} //nolint:gosec,noctx // our own binary; the pool ends it
 	proc.cmd.Args = []string{"penstock-worker"}
+	// On Windows, os/exec adds SYSTEMROOT.
 	proc.cmd.Env = []string{fmt.Sprintf("%s=%d", envMemory, limits.Memory), "PATH=", "GOMAXPROCS=2"}
 	proc.cmd.Stderr = &proc.stderr
 	in, inErr := proc.cmd.StdinPipe()
