@@ -26,6 +26,8 @@ func (j *judgement) facts(ctx context.Context, t *target, o *repo.Object) (facts
 	for i, f := range facts.Faults {
 		if o.Unit.FromChart() && f.Message == schema.UnknownField { // nobody here wrote it, and Helm may let it through
 			facts.Faults[i].Severity = validation.Warning
+		} else if !o.Unit.FromChart() && f.Message == schema.MissingField && o.Namespace() == "kube-system" {
+			facts.Faults[i].Fix += "; or, to patch an object that the cluster has already, annotate it kustomize.toolkit.fluxcd.io/ssa: merge"
 		}
 	}
 	facts.Faults = append(facts.Faults, variableFaults(o)...)
@@ -60,6 +62,10 @@ func (t *target) conform(ctx context.Context, o *repo.Object) ([]validation.Find
 	var unchecked []string
 	if verdict.Unchecked != "" {
 		unchecked = append(unchecked, verdict.Unchecked)
+	}
+	missing := func(f validation.Finding) bool { return f.Message == schema.MissingField }
+	if (o.Partial() || o.Unit.LacksValues) && slices.ContainsFunc(verdict.Faults, missing) {
+		return slices.DeleteFunc(verdict.Faults, missing), append(unchecked, "it lacks required fields, which the cluster's own object or values may have")
 	}
 	if len(verdict.Faults) > 0 {
 		return verdict.Faults, unchecked

@@ -28,6 +28,8 @@ type Unit struct {
 	Objects []*Object
 	// Rendered is set if Objects is all that there is.
 	Rendered bool
+	// LacksValues is set if a chart was rendered without some values or lookups that the cluster may have.
+	LacksValues bool
 	// Fault is why the render failed, if that is the repository's fault.
 	Fault *Fault
 	// Unchecked says what could not be rendered, and why.

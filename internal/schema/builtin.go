@@ -10,9 +10,11 @@ import (
 	"strings"
 	"sync"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/suggest"
 )
 
@@ -21,7 +23,11 @@ var clusterScoped = regexp.MustCompile(`^(Namespace|Node|PersistentVolume|Compon
 	`CSIDriver|CSINode|VolumeAttachment|FlowSchema|PriorityLevelConfiguration|CertificateSigningRequest|IPAddress|ServiceCIDR|` +
 	`ResourceSlice|DeviceTaintRule|StorageVersion.*|.*Review|CustomResourceDefinition|ResourcePoolStatusRequest)$`)
 
+// builtinType is nil for a kind that is not built in.
 func builtinType(gvk kschema.GroupVersionKind) reflect.Type {
+	if gvk == apiextensionsv1.SchemeGroupVersion.WithKind(kube.CRD.Name) {
+		return reflect.TypeFor[apiextensionsv1.CustomResourceDefinition]()
+	}
 	return scheme.Scheme.AllKnownTypes()[gvk]
 }
 
@@ -43,14 +49,7 @@ func (v *Verdict) fit(field string, value any, t reflect.Type) {
 	switch kind, custom := t.Kind(), reflect.PointerTo(t).Implements(unmarshaler); {
 	case value == nil:
 	case kind == reflect.Struct && !custom && isObject:
-		fields := fieldsOf(t)
-		for _, key := range slices.Sorted(maps.Keys(object)) {
-			if fields[key] != nil {
-				v.fit(join(field, key), object[key], fields[key])
-			} else {
-				v.unknownField(join(field, key), suggest.Nearest(key, slices.Collect(maps.Keys(fields))))
-			}
-		}
+		v.fitStruct(field, object, t)
 	case kind == reflect.Map && isObject:
 		for _, key := range slices.Sorted(maps.Keys(object)) {
 			v.fit(join(field, key), object[key], t.Elem())
@@ -66,6 +65,21 @@ func (v *Verdict) fit(field string, value any, t reflect.Type) {
 			v.fault(field, "it must be "+want, fix)
 		}
 	}
+}
+
+func (v *Verdict) fitStruct(field string, object map[string]any, t reflect.Type) {
+	fields := fieldsOf(t)
+	var misspelt []string
+	for _, key := range slices.Sorted(maps.Keys(object)) {
+		if fields[key] != nil {
+			v.fit(join(field, key), object[key], fields[key])
+			continue
+		}
+		near := suggest.Nearest(key, slices.Collect(maps.Keys(fields)))
+		v.unknownField(join(field, key), near)
+		misspelt = append(misspelt, near)
+	}
+	v.requireFields(field, object, t, misspelt)
 }
 
 // expectation never quotes the value, which may be a Secret's.

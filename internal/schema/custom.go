@@ -86,7 +86,7 @@ func (c *custom) check(ctx context.Context, v *Verdict) {
 		}
 		switch detail := strings.TrimPrefix(f.Detail, f.Field+" in body "); {
 		case f.Type == field.ErrorTypeRequired && f.Detail == "":
-			v.fault(at, "it is required", "add it")
+			v.missing(at)
 		case f.Type == field.ErrorTypeInvalid || f.Type == field.ErrorTypeTypeInvalid:
 			v.fault(at, detail, "correct it to suit the CRD")
 		default:

@@ -5,19 +5,13 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
 	"sync"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime"
-	names "k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/penstock-dev/penstock/config"
 	"github.com/penstock-dev/penstock/internal/kube"
@@ -53,8 +47,11 @@ func NewCatalog(objects []validation.Object) *Catalog {
 	return c
 }
 
-// UnknownField is the message of that fault.
-const UnknownField = "there is no such field"
+// The messages of the faults that a caller may excuse.
+const (
+	UnknownField = "there is no such field"
+	MissingField = "it is required"
+)
 
 // Warm does the work that the first Check would, for a caller that has something else to wait for.
 func Warm(ctx context.Context) {
@@ -107,9 +104,6 @@ func (c *Catalog) Check(ctx context.Context, o validation.Object, placeholders b
 	case t != nil:
 		v.fit("", map[string]any(v.Defaulted), t)
 		return v
-	case o.Kind() == kube.CRD && gvk.Version == "v1":
-		v.fit("", map[string]any(v.Defaulted), reflect.TypeFor[apiextensionsv1.CustomResourceDefinition]())
-		return v
 	case lacksKind(gvk):
 		v.fault("kind", fmt.Sprintf("%s has no kind %s", gvk.GroupVersion(), gvk.Kind), "correct kind or apiVersion")
 		return v
@@ -140,36 +134,6 @@ func (c *Catalog) Check(ctx context.Context, o validation.Object, placeholders b
 	return v
 }
 
-func (v *Verdict) checkMetadata(o validation.Object) {
-	valid := names.IsDNS1123Subdomain
-	switch kind := o.Kind(); {
-	case kind == validation.Namespace, kind == validation.Kind{Name: "Service"}:
-		valid = names.IsDNS1123Label
-	case strings.HasSuffix(kind.Group, ".k8s.io") && builtinType(kube.RefOf(o).GVK()) != nil && kind.Name != "Ingress", kind.Name == "APIService":
-		valid = func(string) []string { return nil } // RBAC's names, and some others, may hold nearly anything
-	}
-	const fix = "use lower-case letters, digits and -"
-	if o.Name() == "" {
-		v.fault("metadata.name", "it is required", "add it")
-	} else if faults := valid(o.Name()); len(faults) > 0 {
-		v.fault("metadata.name", fmt.Sprintf("%q is not a legal name: %s", o.Name(), brief(faults[0])), fix)
-	}
-	if faults := apivalidation.ValidateNamespaceName(o.Namespace(), false); len(faults) > 0 && o.Namespace() != "" {
-		v.fault("metadata.namespace", fmt.Sprintf("%q is not a legal namespace: %s", o.Namespace(), brief(faults[0])), fix)
-	}
-	for _, key := range slices.Sorted(maps.Keys(o.Map("metadata.labels"))) {
-		if faults := metavalidation.ValidateLabels(map[string]string{key: o.Label(key)}, field.NewPath("labels")); len(faults) > 0 && !v.holdsUnknown(key) {
-			v.fault("metadata.labels."+key, brief(faults[0].Detail), "use up to 63 letters, digits and - _ ., or make it an annotation")
-		}
-	}
-}
-
-// brief drops the examples and the regular expression that end Kubernetes' messages.
-func brief(message string) string {
-	message, _, _ = strings.Cut(message, " (e.g.")
-	return message
-}
-
 func (v *Verdict) holdsUnknown(value any) (unknown bool) {
 	manifest.Strings(value, "", func(_, text string) {
 		unknown = unknown || strings.HasPrefix(text, "ENC[") || v.placeholders && strings.Contains(text, "${")
@@ -195,3 +159,5 @@ func (v *Verdict) unknownField(field, near string) {
 		v.Faults = append(v.Faults, validation.Finding{Rule: "schema", Field: field, Message: UnknownField, Fix: fix})
 	}
 }
+
+func (v *Verdict) missing(field string) { v.fault(field, MissingField, "add it") }
