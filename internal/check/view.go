@@ -73,7 +73,7 @@ func hidesFluxObjects(cluster *repo.Cluster) (hides, broken bool) {
 		broken = broken || u.Fault != nil && !u.FromChart()
 		for _, o := range u.Objects {
 			templated := o.Kind().Name == "ResourceSet" || o.Kind() == validation.HelmRelease && strings.Contains(o.String("spec.chart.spec.chart"), "flux2-sync")
-			hides = hides || templated || strings.HasSuffix(o.Kind().Group, ".toolkit.fluxcd.io") && strings.Contains(o.Ref().String(), "${")
+			hides = hides || templated || repo.GeneratesByPattern(o.Object) || strings.HasSuffix(o.Kind().Group, ".toolkit.fluxcd.io") && strings.Contains(o.Ref().String(), "${")
 		}
 	}
 	return hides, broken

@@ -23,7 +23,8 @@ func newAssembly() *assembly {
 
 func (a *assembly) add(from *tree, name, to string, content []byte) {
 	to = artifact.Confine(to)
-	if a.err = cmp.Or(a.err, a.files.Add(to, content, false)); from.shown != nil {
+	a.err, a.shown[to] = cmp.Or(a.err, a.files.Add(to, content, false)), ""
+	if from.shown != nil {
 		a.shown[to] = from.shown(name)
 	}
 }

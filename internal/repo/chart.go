@@ -44,6 +44,9 @@ func (f *follower) chartOf(ctx context.Context, o validation.Object) (c chart, r
 	default:
 		if c.tree, reason = f.source(ctx, from, 0); c.tree != nil {
 			c.build.Source, c.inputs = c.tree, fmt.Sprintf("%s %p", c.inputs, c.tree)
+			if from.Kind == validation.ExternalArtifact {
+				c.build.Path = chartIn(c.tree)
+			}
 		}
 	}
 	return c, reason
@@ -74,4 +77,12 @@ func (f *follower) pack(ctx context.Context, c chart, u *Unit) (archive []byte, 
 	}
 	u.chartDir = c.build.Path
 	return packaged.Archive, nil
+}
+
+// chartIn gives the directory of an artifact's chart. As in a packaged one, that may be the only one at the top.
+func chartIn(t *tree) string {
+	if entries, _ := t.Dir("."); len(entries) == 1 && entries[0].IsDir {
+		return entries[0].Name
+	}
+	return "."
 }

@@ -5,26 +5,29 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/penstock-dev/penstock/internal/artifact"
-	"github.com/penstock-dev/penstock/internal/checkout"
 	"github.com/penstock-dev/penstock/validation"
 )
 
 var artifactGenerator = validation.Kind{Group: "source.extensions.fluxcd.io", Name: "ArtifactGenerator"}
 
-// GeneratedBy gives the ExternalArtifacts that an object makes, if it is an ArtifactGenerator.
+// GeneratedBy gives the ExternalArtifacts that an object makes, if it is an ArtifactGenerator that names them outright.
 func GeneratedBy(o validation.Object) []validation.Ref {
 	var refs []validation.Ref
-	if o.Kind() == artifactGenerator {
+	if o.Kind() == artifactGenerator && !GeneratesByPattern(o) {
 		for _, a := range o.Maps("spec.artifacts") {
 			refs = append(refs, validation.Ref{Kind: validation.ExternalArtifact, Namespace: o.Namespace(), Name: a.String("name")})
 		}
 	}
 	return refs
+}
+
+// GeneratesByPattern reports whether an object is an ArtifactGenerator that names its artifacts after directories. It is not followed.
+func GeneratesByPattern(o validation.Object) bool {
+	return o.Kind() == artifactGenerator && o.Has("spec.pathPattern")
 }
 
 func generatorSources(generator validation.Object) map[string]validation.Ref {
@@ -72,9 +75,7 @@ func (f *follower) generate(ctx context.Context, ref validation.Ref, depth int) 
 		for i, operation := range operations {
 			alias, _, _ := splitAlias(operation.String("from"))
 			var reason string
-			if strategy := cmp.Or(operation.String("strategy"), "Overwrite"); strategy != "Overwrite" {
-				return nil, fmt.Sprintf("%s uses the strategy %s, which is not followed", generator.Ref(), strategy)
-			} else if trees[i], reason = f.source(ctx, sources[alias], depth+1); trees[i] == nil {
+			if trees[i], reason = f.source(ctx, sources[alias], depth+1); trees[i] == nil {
 				return nil, reason
 			}
 		}
@@ -84,44 +85,8 @@ func (f *follower) generate(ctx context.Context, ref validation.Ref, depth int) 
 			}
 		})
 	}
+	if slices.ContainsFunc(f.generators, func(o *Object) bool { return GeneratesByPattern(o.Object) }) {
+		return nil, fmt.Sprintf("%s may come from an ArtifactGenerator's pathPattern, which is not followed; pass %s", ref, sourceFlag(ref))
+	}
 	return nil, fmt.Sprintf("no ArtifactGenerator here makes %s; pass %s", ref, sourceFlag(ref))
-}
-
-// run copies as cp -r does, except that a pattern ending in /** gives a directory's content.
-func (a *assembly) run(from *tree, operation validation.Object) {
-	_, pattern, fixed := splitAlias(operation.String("from"))
-	_, to, _ := splitAlias(operation.String("to"))
-	if content, isFile := from.File(artifact.Confine(pattern)); isFile {
-		if to == "" || strings.HasSuffix(to, "/") || isDir(a.files, artifact.Confine(to)) {
-			to = path.Join(to, path.Base(fixed))
-		}
-		a.add(from, fixed, to, content)
-		return
-	}
-	base, wanted := ".", glob(pattern)
-	if isDir(from, artifact.Confine(pattern)) {
-		base, wanted = path.Dir(fixed), glob("**")
-	} else if strings.HasSuffix(pattern, "/**") {
-		base = fixed
-	}
-	var excluded []*regexp.Regexp
-	for _, text := range operation.Strings("exclude") {
-		excluded = append(excluded, glob("**/"+text))
-	}
-	checkout.Walk(from, fixed, func(name string) {
-		if wanted.MatchString(name) && !slices.ContainsFunc(excluded, func(r *regexp.Regexp) bool { return r.MatchString(name) }) {
-			content, _ := from.File(name)
-			a.add(from, name, path.Join(to, relativeTo(base, name)), content)
-		}
-	})
-}
-
-var globSyntax = strings.NewReplacer(`\*\*/`, `(.*/)?`, `\*\*`, `.*`, `\*`, `[^/]*`, `\?`, `[^/]`, `\{`, `(`, `\}`, `)`, `,`, `|`, `\[`, `[`, `\]`, `]`)
-
-func glob(pattern string) *regexp.Regexp {
-	literal := regexp.QuoteMeta(strings.TrimPrefix(pattern, "./"))
-	if compiled, err := regexp.Compile("^(" + globSyntax.Replace(literal) + ")$"); err == nil {
-		return compiled
-	}
-	return regexp.MustCompile("^" + literal + "$")
 }
