@@ -3,30 +3,55 @@ package cli
 import (
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/registry"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/static"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/penstock-dev/penstock/internal/artifact"
 	"github.com/penstock-dev/penstock/test/rig"
 )
 
-func chartFiles(dir string) rig.Files {
+func chartFiles(version string) rig.Files {
 	return rig.Files{
-		dir + "Chart.yaml":       "{apiVersion: v2, name: app, version: 1.0.0}",
-		dir + "templates/c.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: from-chart}, data: {n: {{ .Values.n }} }}",
+		"app/Chart.yaml":       "{apiVersion: v2, name: app, version: " + version + "}",
+		"app/templates/c.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: from-chart}, data: {n: {{ .Values.n }}, version: v{{ .Chart.Version }} }}",
+	}
+}
+
+func archiveOf(t *testing.T, files rig.Files) []byte {
+	t.Helper()
+	tree := artifact.NewTree(artifact.DefaultLimits())
+	for name, content := range files {
+		rig.Must(t, tree.Add(name, []byte(content), false))
+	}
+	archive, err := tree.Archive()
+	rig.Must(t, err)
+	return archive
+}
+
+// wants runs penstock, and fails unless it exits with the code and prints all the parts.
+func wants(t *testing.T, args []string, code int, parts ...string) {
+	t.Helper()
+	out := rig.Run(t, args...)
+	if err := rig.Holds(out.Stdout, parts...); err != nil || out.Code != code {
+		t.Fatalf("%q: %v: %+v", args, err, out)
 	}
 }
 
 func TestFetchBringsChartsRepositoriesAndBases(t *testing.T) {
 	t.Parallel()
-	chart := artifact.NewTree(artifact.DefaultLimits())
-	for name, content := range chartFiles("app/") {
-		rig.Must(t, chart.Add(name, []byte(content), false))
-	}
-	archive, err := chart.Archive()
-	rig.Must(t, err)
+	archive := archiveOf(t, chartFiles("1.0.0"))
 	var requests atomic.Int64
 	charts := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if requests.Add(1); r.URL.Path == "/index.yaml" {
@@ -48,18 +73,58 @@ func TestFetchBringsChartsRepositoriesAndBases(t *testing.T) {
 {apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: app},
  spec: {interval: 1h, values: {"n": 1}, chart: {spec: {chart: app, version: 1.x, sourceRef: {kind: HelmRepository, name: charts}}}}}`, charts.URL),
 	})
-	check := func(code int, flag string, parts ...string) {
-		t.Helper()
-		out := rig.Run(t, "check", dir, "--cache-dir", cache, flag)
-		if err := rig.Holds(out.Stdout, parts...); err != nil || out.Code != code {
-			t.Fatalf("%v: %+v", err, out)
-		}
-	}
-	check(0, "-v", "remote base", "its chart is not in", "is not this checkout")
+	check := func(flag string) []string { return []string{"check", dir, "--cache-dir", cache, flag} }
+	wants(t, check("-v"), 0, "remote base", "its chart is not in", "is not this checkout")
 	if requests.Load()+other.Fetches.Load() > 0 {
 		t.Error("the network was used without --fetch")
 	}
-	check(1, "--fetch", "From_Team", "From_Base", "ConfigMap/apps/from-chart", "0 unchecked")
+	wants(t, check("--fetch"), 1, "From_Team", "From_Base", "ConfigMap/apps/from-chart", "0 unchecked")
 	charts.Close()
-	check(1, "-v", "ConfigMap/apps/from-chart")
+	wants(t, check("-v"), 1, "ConfigMap/apps/from-chart")
+}
+
+func TestFetchBringsChartsAndManifestsFromARegistry(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	t.Cleanup(server.Close)
+	host := server.Listener.Addr().String()
+	push := func(reference string, mediaType types.MediaType, files rig.Files) {
+		image, err := mutate.AppendLayers(mutate.MediaType(empty.Image, types.OCIManifestSchema1), static.NewLayer(archiveOf(t, files), mediaType))
+		rig.Must(t, err)
+		tag, err := name.NewTag(host + "/" + reference)
+		rig.Must(t, err)
+		rig.Must(t, remote.Write(tag, image))
+	}
+	for _, version := range []string{"1.0.0", "1.1.0", "2.0.0"} {
+		push("charts/app:"+version, "application/vnd.cncf.helm.chart.content.v1.tar+gzip", chartFiles(version))
+	}
+	push("team:latest", "application/vnd.cncf.flux.content.v1.tar+gzip", rig.Files{"c.yaml": rig.ConfigMap("From_Team", "1"), "hidden.yaml": "a: ["})
+	dir, cache := t.TempDir(), t.TempDir()
+	rig.WriteFiles(t, dir, rig.Files{
+		"kustomization.yaml": "{namespace: apps, resources: [all.yaml]}",
+		"all.yaml": strings.ReplaceAll(`---
+{apiVersion: source.toolkit.fluxcd.io/v1, kind: OCIRepository, metadata: {name: team}, spec: {interval: 1h, url: 'oci://HOST/team', insecure: true, ignore: hidden.yaml}}
+---
+{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: team},
+ spec: {interval: 1h, prune: true, targetNamespace: team, sourceRef: {kind: OCIRepository, name: team}}}
+---
+{apiVersion: source.toolkit.fluxcd.io/v1, kind: OCIRepository, metadata: {name: app}, spec: {interval: 1h, url: 'oci://HOST/charts/app', insecure: true, ref: {tag: 2.0.0}}}
+---
+{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: by-ref},
+ spec: {interval: 1h, targetNamespace: other, values: {"n": a}, chartRef: {kind: OCIRepository, name: app}}}
+---
+{apiVersion: source.toolkit.fluxcd.io/v1, kind: HelmRepository, metadata: {name: charts}, spec: {type: oci, url: 'oci://HOST/charts', insecure: true}}
+---
+{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: by-range},
+ spec: {interval: 1h, values: {"n": a}, chart: {spec: {chart: app, version: 1.x, sourceRef: {kind: HelmRepository, name: charts}}}}}`, "HOST", host),
+	})
+	run := func(command string, flags ...string) []string {
+		return append([]string{command, dir, "--cache-dir", cache}, flags...)
+	}
+	wants(t, run("check", "-v"), 0, "by-ref: not rendered", "by-range: not rendered", "OCIRepository/apps/team is not this checkout; pass --fetch")
+	wants(t, run("check", "--fetch"), 1, "ConfigMap/team/From_Team", " 1 error", " 0 unchecked")
+	server.Close()
+	wants(t, run("build", "--only", "apps/by-ref"), 0, "version: v2.0.0")
+	wants(t, run("build", "--only", "apps/by-range"), 0, "version: v1.1.0")
+	wants(t, run("check", "--fetch", "-v"), 0, "OCIRepository/apps/team could not be fetched", "its chart could not be fetched")
 }
