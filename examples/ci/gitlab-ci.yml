@@ -9,7 +9,9 @@ penstock:
     - go install github.com/penstock-dev/penstock/cmd/penstock@latest
   script:
     - penstock diff . --base "$CI_MERGE_REQUEST_DIFF_BASE_SHA" -o markdown > penstock-diff.md
-    - penstock check . --base "$CI_MERGE_REQUEST_DIFF_BASE_SHA" -o junit > penstock.xml
+    - penstock check . --base "$CI_MERGE_REQUEST_DIFF_BASE_SHA" -o junit > penstock.xml || true
+    # The same verdict again, for the log and the job's result.
+    - penstock check . --base "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
   artifacts:
     when: always
     paths: [penstock-diff.md]

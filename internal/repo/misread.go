@@ -3,6 +3,7 @@ package repo
 import (
 	"bytes"
 
+	"github.com/penstock-dev/penstock/internal/manifest"
 	"github.com/penstock-dev/penstock/internal/render"
 	"github.com/penstock-dev/penstock/validation"
 )
