@@ -11,6 +11,7 @@ import (
 
 	"github.com/penstock-dev/penstock/internal/repo"
 	"github.com/penstock-dev/penstock/internal/report"
+	"github.com/penstock-dev/penstock/internal/suggest"
 	"github.com/penstock-dev/penstock/internal/worker"
 )
 
@@ -46,15 +47,18 @@ func buildCommand() *cobra.Command {
 	return cmd
 }
 
+// printClusters gives errFindings if a render failed.
 func printClusters(cmd *cobra.Command, clusters []*repo.Cluster, only string) (outcome error) {
 	out, found := bufio.NewWriter(cmd.OutOrStdout()), false
+	var others []string
 	for _, cluster := range clusters {
 		for _, u := range cluster.Units {
-			from := cluster.Entry
+			from, name := cluster.Entry, ""
 			if u.Owner != nil {
-				from += ": " + u.Owner.Ref().String()
+				from, name = from+": "+u.Owner.Ref().String(), u.Owner.Namespace()+"/"+u.Owner.Name()
 			}
 			if only != "" && (u.Owner == nil || !strings.HasSuffix(from, "/"+only)) {
+				others = append(others, name)
 				continue
 			}
 			found = true
@@ -75,7 +79,11 @@ func printClusters(cmd *cobra.Command, clusters []*repo.Cluster, only string) (o
 		}
 	}
 	if only != "" && !found {
-		return fmt.Errorf("no cluster here has a Kustomization or HelmRelease %s; write NAMESPACE/NAME", only)
+		fix := "write NAMESPACE/NAME, as in the comments that build prints without --only"
+		if near := suggest.Nearest(only, others); near != "" {
+			fix = "did you mean " + report.Printable(near) + "?"
+		}
+		return fmt.Errorf("no cluster here has a Kustomization or HelmRelease %s; %s", only, fix)
 	}
 	return cmp.Or(out.Flush(), outcome)
 }

@@ -56,8 +56,6 @@ func Run(ctx context.Context, paths []string, stdin io.Reader, o Options) (*repo
 	for _, name := range paths {
 		if info, err := os.Stat(name); name == "-" || err == nil && !info.IsDir() {
 			files = append(files, name)
-		} else if err != nil {
-			return nil, err
 		} else if err := c.directory(ctx, name); err != nil {
 			return nil, err
 		}
@@ -130,6 +128,9 @@ func (c *checker) directory(ctx context.Context, dir string) error {
 		}
 		c.report.Summary.Clusters = append(c.report.Summary.Clusters, cluster.Entry)
 		c.report.Summary.Objects += len(cluster.Objects())
+		if len(cluster.Objects())+len(verdicts.findings)+len(verdicts.unchecked) == 0 {
+			c.report.AddUnchecked(cluster.Entry, "it holds no manifests; name a repository, or a directory of YAML files")
+		}
 		for _, f := range verdicts.findings {
 			if base[cluster.Entry].has(f) {
 				c.older.Add(f.Finding)

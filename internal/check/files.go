@@ -72,6 +72,11 @@ func (c *checker) document(ctx context.Context, t *target, d located) error {
 		Trace: render.Trace{Placeholders: strings.Contains(fmt.Sprint(written), "${")},
 	}
 	faults, unchecked := t.conform(ctx, o)
+	for i, f := range faults {
+		if f.Message == schema.MissingField {
+			faults[i].Fix += "; or, if this file is a patch, check its kustomization's directory"
+		}
+	}
 	if c.Server != nil && len(faults) == 0 {
 		o.Object = inNamespace(written, t.catalog)
 		refusals, reason, err := dryRun(ctx, *c.Server, o, t)

@@ -39,18 +39,36 @@ type Checkout struct {
 
 // Open gives the directory's files, committed or not.
 func Open(dir string) (*Checkout, error) {
-	root, err := Real(dir)
-	if err != nil {
+	root, err := realPath(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s does not exist; correct the path%s", dir, siblings(dir))
+	} else if err != nil {
 		return nil, err
 	}
 	if info, err := os.Stat(root); err != nil || !info.IsDir() {
-		return nil, fmt.Errorf("%s is not a directory", dir)
+		return nil, fmt.Errorf("%s is not a directory; name the one that holds it", dir)
 	}
 	return &Checkout{Root: root, files: map[string][]byte{}, dirs: map[string][]artifact.Entry{}}, nil
 }
 
-// Real gives a path that is absolute and has no symbolic links.
-func Real(name string) (string, error) {
+// siblings names the directories beside a path, if they are few, for the end of a message.
+func siblings(name string) string {
+	parent := filepath.Dir(filepath.Clean(name))
+	entries, _ := os.ReadDir(parent)
+	var names []string
+	for _, entry := range entries {
+		if entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
+			names = append(names, filepath.Join(parent, entry.Name()))
+		}
+	}
+	if len(names) == 0 || len(names) > 8 {
+		return ""
+	}
+	return ", perhaps to " + strings.Join(names, " or ")
+}
+
+// realPath gives a path that is absolute and has no symbolic links.
+func realPath(name string) (string, error) {
 	absolute, err := filepath.Abs(name)
 	if err != nil {
 		return "", err
@@ -58,7 +76,7 @@ func Real(name string) (string, error) {
 	return filepath.EvalSymlinks(absolute)
 }
 
-var workingDir = sync.OnceValues(func() (string, error) { return Real(".") })
+var workingDir = sync.OnceValues(func() (string, error) { return realPath(".") })
 
 // Shown gives a file's path for a finding: from the working directory if the checkout is in it or around it.
 func (c *Checkout) Shown(name string) string {

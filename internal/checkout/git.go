@@ -59,7 +59,7 @@ func Address(raw string) string { return addressParts.ReplaceAllString(strings.T
 func (c *Checkout) At(revision string) (*Checkout, error) {
 	repository, err := c.repository()
 	if err != nil {
-		return nil, fmt.Errorf("--base needs a Git repository, and %s cannot be read as one: %w", c.Root, err)
+		return nil, fmt.Errorf("--base needs a Git repository, and %s cannot be read as one; run it in a clone (%w)", c.Root, err)
 	}
 	var commit *object.Commit
 	hash, err := repository.ResolveRevision(plumbing.Revision(revision))
@@ -67,7 +67,7 @@ func (c *Checkout) At(revision string) (*Checkout, error) {
 		commit, err = repository.CommitObject(*hash)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("--base %s is not a commit of this clone; fetch it first, as CI often clones only one: %w", revision, err)
+		return nil, fmt.Errorf("--base %s is not a commit of this clone; fetch it first, in CI with fetch-depth: 0 or GIT_DEPTH: 0 (%w)", revision, err)
 	}
 	base := &Checkout{Root: c.Root, commit: artifact.NewTree(artifact.DefaultLimits())}
 	tree, err := commit.Tree()
