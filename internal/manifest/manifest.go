@@ -46,7 +46,11 @@ func Parse(data []byte) ([]Document, error) {
 			if m := parserLine.FindStringSubmatch(err.Error()); m != nil && m[1] != "" {
 				line, _ = strconv.Atoi(m[1])
 			}
-			return documents, &Error{line, "invalid YAML: " + parserLine.ReplaceAllString(err.Error(), "")}
+			message := parserLine.ReplaceAllString(err.Error(), "")
+			if strings.Contains(message, "cannot start any token") {
+				message += ", such as a tab in the indentation, or a bare @ or backtick"
+			}
+			return documents, &Error{line, "invalid YAML: " + message}
 		}
 		if _, err := sizes.measure(&root); err != nil {
 			return documents, err

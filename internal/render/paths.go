@@ -33,7 +33,7 @@ func shown(text string) string {
 	if separator != "/" {
 		text = windowsPath.ReplaceAllStringFunc(text, absolute)
 	}
-	return strings.NewReplacer("'"+sourceRoot+"'", "'.'", "'"+sourceRoot+"/", "'", " "+sourceRoot+"/", " ", `"`+sourceRoot+"/", `"`).Replace(text)
+	return strings.NewReplacer("'"+sourceRoot+"'", "'.'", "'"+sourceRoot+"/", "'", " "+sourceRoot+"/", " ", " "+sourceRoot+":", " .:", `"`+sourceRoot+"/", `"`).Replace(text)
 }
 
 // checkSlashes refuses an entry that kustomize would find on Windows, and not in a cluster.

@@ -47,7 +47,9 @@ var (
 	preamble = regexp.MustCompile(`^(kustomize build failed: |accumulating (resources|components): |accumulation err='.*?': must resolve to a file': |` +
 		`recursed accumulation of path '[^']*': |accumulateDirectory: "?)+`)
 	// quotedPatch is left out, since a patch may be for a Secret.
-	quotedPatch  = regexp.MustCompile("(?s) with config: `.*`| from \\[patch: .*")
+	quotedPatch = regexp.MustCompile("(?s) with config: `.*`| from \\[patch: .*")
+	// badFile is a fault in a file, which kustomize then also tries as a directory.
+	badFile      = regexp.MustCompile(`(?s)^accumulation err='accumulating resources from '([^']+)': (.*)': must build at directory: .*file is not directory`)
 	missingEntry = regexp.MustCompile(`open (/?[^:]+): file does not exist`)
 	patchTarget  = regexp.MustCompile(`(?:no matches for Id|merge patch|registered id:) "?[^/\s]+/([^\s"]+)\.[^.\s]+`)
 )
@@ -61,6 +63,13 @@ func (u *Unit) failed(result *render.Result, patchesUnknown bool) {
 		return
 	}
 	message := quotedPatch.ReplaceAllString(preamble.ReplaceAllString(result.Failure, ""), "")
+	if m := badFile.FindStringSubmatch(message); m != nil {
+		for _, name := range u.read {
+			if path.Base(name) == path.Base(m[1]) { // the last one read
+				message = name + ": " + m[2]
+			}
+		}
+	}
 	u.Fault = &Fault{Finding: validation.Finding{Rule: "build-failed", Field: "spec.path", Message: message, Fix: "correct it, and try it with penstock build"}}
 	if u.blameSyntax(result.Failure) {
 		return
