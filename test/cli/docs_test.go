@@ -112,7 +112,7 @@ func TestTheDocumentedWorkflowWorks(t *testing.T) {
 		value := cmp.Or(with.String(input), action.String("inputs."+input+".default"))
 		expressions = append(expressions, "${{ inputs."+input+" }}", strings.ReplaceAll(value, "${{ github.event.pull_request.base.sha }}", p.base))
 	}
-	env, script := []string{"GITHUB_ACTION_PATH=" + rig.Root(t), "GOBIN=" + bin, pathWith(bin)}, ""
+	env, script := []string{"GITHUB_ACTION_PATH=" + rig.Root(t), "GOBIN=" + bin, "GOFLAGS=-ldflags=-s", pathWith(bin)}, ""
 	for _, step := range action.Maps("runs.steps") {
 		for name := range step.Map("env") {
 			env = append(env, name+"="+strings.NewReplacer(expressions...).Replace(step.String("env."+name)))
