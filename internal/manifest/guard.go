@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"fmt"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -11,18 +12,24 @@ import (
 const MaxAliasNodes = 200_000
 
 // Guard refuses YAML whose aliases never end or expand beyond MaxAliasNodes.
-// Either would take down a parser that follows them. Syntax errors pass: they
-// are the real parser's to report.
+// Either would take down a parser that follows them. It also refuses documents with
+// no separator between them, as jq prints, of which kustomize would keep only the
+// first. Other syntax errors pass: they are the real parser's to report.
 func Guard(data []byte) error {
-	if !bytes.ContainsRune(data, '&') || !bytes.ContainsRune(data, '*') {
+	has := func(text string) bool { return bytes.Contains(data, []byte(text)) }
+	aliases, unseparated := has("&") && has("*"), has("\n{") || has("}{") || has("\n...")
+	if !aliases && !unseparated {
 		return nil
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	var sizes aliasSizes
 	for {
 		var document yaml.Node
-		if decoder.Decode(&document) != nil {
-			return nil //nolint:nilerr // the end of the input, or a syntax error
+		if err := decoder.Decode(&document); err != nil {
+			if strings.HasSuffix(err.Error(), missingSeparator) {
+				return syntaxError(err)
+			}
+			return nil // the end of the input, or a syntax error
 		}
 		if _, err := sizes.measure(&document); err != nil {
 			return err

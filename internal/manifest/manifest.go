@@ -42,15 +42,7 @@ func Parse(data []byte) ([]Document, error) {
 		if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
-			line := 1
-			if m := parserLine.FindStringSubmatch(err.Error()); m != nil && m[1] != "" {
-				line, _ = strconv.Atoi(m[1])
-			}
-			message := parserLine.ReplaceAllString(err.Error(), "")
-			if strings.Contains(message, "cannot start any token") {
-				message += ", such as a tab in the indentation, or a bare @ or backtick"
-			}
-			return documents, &Error{line, "invalid YAML: " + message}
+			return documents, syntaxError(err)
 		}
 		if _, err := sizes.measure(&root); err != nil {
 			return documents, err
@@ -59,6 +51,23 @@ func Parse(data []byte) ([]Document, error) {
 			documents = appendObjects(documents, node)
 		}
 	}
+}
+
+// missingSeparator is the parser's complaint of a second document with no --- before it.
+const missingSeparator = "did not find expected <document start>"
+
+func syntaxError(err error) *Error {
+	line := 1
+	if m := parserLine.FindStringSubmatch(err.Error()); m != nil && m[1] != "" {
+		line, _ = strconv.Atoi(m[1])
+	}
+	message := parserLine.ReplaceAllString(err.Error(), "")
+	if strings.Contains(message, "cannot start any token") {
+		message += ", such as a tab in the indentation, or a bare @ or backtick"
+	} else if message == missingSeparator {
+		message = "another document follows with no separator; put a line of --- before it"
+	}
+	return &Error{line, "invalid YAML: " + message}
 }
 
 func appendObjects(documents []Document, node *yaml.Node) []Document {

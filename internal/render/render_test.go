@@ -88,3 +88,18 @@ func TestNoLineEndLosesADocument(t *testing.T) {
 		}
 	}
 }
+
+func TestDocumentsWithNoSeparatorAreRefused(t *testing.T) {
+	renderer := Renderer{Workers: worker.NewPool(worker.Limits{})}
+	defer renderer.Workers.Close()
+	const object = `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "a"}}`
+	for _, between := range []string{"", "\n", "\r\n", "\n...\n"} {
+		files := artifact.NewTree(artifact.DefaultLimits())
+		if err := files.Add("all.yaml", []byte(object+between+strings.Replace(object, `"a"`, `"b"`, 1)), false); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := renderer.Render(t.Context(), Request{Files: files, Name: "k"}, nil); err == nil || !strings.Contains(err.Error(), "put a line of ---") {
+			t.Errorf("%q gave %v", between, err)
+		}
+	}
+}
