@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/penstock-dev/penstock/internal/artifact"
+	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/render"
 	"github.com/penstock-dev/penstock/validation"
 )
@@ -187,8 +188,8 @@ func (f *follower) round(ctx context.Context, owners []*Object, at stage) bool {
 
 // targetOf tells apart the clusters that an owner's objects may go to.
 func targetOf(owner *Object) string {
-	if owner == nil || !owner.Has("spec.kubeConfig") {
+	if owner == nil {
 		return ""
 	}
-	return owner.Namespace() + "/" + owner.String("spec.kubeConfig.secretRef.name") + owner.String("spec.kubeConfig.configMapRef.name")
+	return kube.TargetOf(owner.Object)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/penstock-dev/penstock/internal/engine"
 	"github.com/penstock-dev/penstock/internal/helm"
 	"github.com/penstock-dev/penstock/internal/helm/release"
+	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -105,11 +106,7 @@ var (
 
 // releaseKey names a release on the cluster that a HelmRelease writes to.
 func releaseKey(o validation.Object, at location) string {
-	key := at.storage + "/" + at.name
-	if kubeconfig := o.String("spec.kubeConfig.secretRef.name"); kubeconfig != "" {
-		key += "/" + o.Namespace() + "/" + kubeconfig
-	}
-	return key
+	return at.storage + "/" + at.name + "/" + kube.TargetOf(o)
 }
 
 // claimant gives another HelmRelease, not being deleted, that names this release or wrote its last revision.

@@ -56,17 +56,9 @@ type adoption struct {
 	foreseen map[kube.ID]bool
 }
 
-// clusterOf tells target clusters apart without reading a kubeconfig.
-func clusterOf(k validation.Object) string {
-	if !k.Has("spec.kubeConfig") {
-		return ""
-	}
-	return k.Namespace() + "/" + k.String("spec.kubeConfig.secretRef.name")
-}
-
 // visit adds the claims of k, reading its inputs with the identity of a stored Kustomization.
 func (a adoption) visit(ctx context.Context, k, identity validation.Object) error {
-	sameCluster, local := clusterOf(k) == clusterOf(a.Raw), clusterOf(k) == ""
+	sameCluster, local := kube.TargetOf(k) == kube.TargetOf(a.Raw), kube.TargetOf(k) == ""
 	if sourceOf(k) != a.source.ID || !sameCluster && !local || a.CheckAccess(k.Namespace(), a.source.ID) != nil {
 		return nil //nolint:nilerr // it may not read this source, so adopts nothing from it
 	}
