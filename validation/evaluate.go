@@ -20,6 +20,9 @@ type Request struct {
 	Render *Render
 	// Now is the time of the verdict. Zero means the present.
 	Now time.Time
+	// Patience is how long a rule may wait for CPU that it shares. With zero there is
+	// no limit, and the verdict does not depend on the machine's speed.
+	Patience time.Duration
 
 	// Admission is set when Object is being written, and its neighbours may be next.
 	Admission bool
@@ -85,7 +88,7 @@ func Evaluate(rules []*Rule, req Request) Result {
 func (req Request) check(rule *Rule) *Subject {
 	s := &Subject{
 		Object: req.Object, Old: req.Old, Defaulted: req.Defaulted, Together: req.Together, Complete: req.Complete,
-		ErrorsOnly: req.ErrorsOnly, Render: req.Render, Policy: req.Policy, Now: req.Now,
+		ErrorsOnly: req.ErrorsOnly, Render: req.Render, Policy: req.Policy, Now: req.Now, Patience: req.Patience,
 		rule: rule, view: req.View, placeholders: req.Placeholders,
 	}
 	if req.Render != nil {
@@ -123,7 +126,7 @@ func (req Request) olderFaults(rule *Rule) []fault {
 	if req.Old == nil {
 		return nil
 	}
-	old := Request{Object: req.Old, View: req.View, Policy: req.Policy, Now: req.Now, Defaulted: true, Complete: req.Complete}
+	old := Request{Object: req.Old, View: req.View, Policy: req.Policy, Now: req.Now, Patience: req.Patience, Defaulted: true, Complete: req.Complete}
 	if req.OldView != nil {
 		old.View = req.OldView
 	}

@@ -25,6 +25,8 @@ type Subject struct {
 	// Policy is the policy in force. It is never nil.
 	Policy *GatePolicy
 	Now    time.Time
+	// Patience is how long a rule may wait for CPU that it shares, or zero for no limit.
+	Patience time.Duration
 
 	rule         *Rule
 	view         View

@@ -6,11 +6,15 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/validation"
 	"github.com/penstock-dev/penstock/validation/rules"
 )
+
+// patience keeps a flood of encrypted keys from stalling admission or a run.
+const patience = 3 * time.Second
 
 // Judge knows the rules in force on one cluster.
 type Judge struct {
@@ -36,7 +40,7 @@ func (j *Judge) Synced() bool { return j.Mirrors.Synced() && j.settings.Synced()
 
 // Evaluate judges one object, under the stored policy.
 func (j *Judge) Evaluate(req validation.Request) validation.Result {
-	req.Policy = j.Policy()
+	req.Policy, req.Patience = j.Policy(), patience
 	return validation.Evaluate(rules.All(), req)
 }
 

@@ -2,22 +2,20 @@ package sshcred
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"golang.org/x/crypto/ssh"
 	"k8s.io/utils/lru"
 )
 
-const (
-	// checkRounds is the most bcrypt work that a check takes on: about 0.6 s of CPU.
-	checkRounds = 64
-	// checkWait is how long a check waits for its turn and its result.
-	checkWait = 3 * time.Second
-)
+// checkRounds is the most bcrypt work that a check takes on: about 0.6 s of CPU.
+const checkRounds = 64
 
 // bcrypt cannot be cancelled, so each lane runs one derivation at a time. Costly
 // keys have a lane of their own and cannot hold up ordinary ones.
@@ -32,13 +30,13 @@ type unlockResult struct {
 	err    error
 }
 
-// CheckPassword tries a password within a small budget of time and CPU. A wrong
-// password is a *Fault; any other error means that it could not be checked.
-func (k *Key) CheckPassword(password []byte) error {
+// CheckPassword tries a password within a small budget of CPU, and within patience unless
+// that is zero. A wrong password is a *Fault; any other error means that it could not be checked.
+func (k *Key) CheckPassword(password []byte, patience time.Duration) error {
 	if k.rounds > checkRounds && len(password) > 0 {
 		return fmt.Errorf("the password was not tried, because the key takes %d bcrypt rounds and the limit for a check is %d", k.rounds, checkRounds)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), checkWait)
+	ctx, cancel := context.WithTimeout(context.Background(), cmp.Or(patience, math.MaxInt64))
 	defer cancel()
 	_, err := k.Unlock(ctx, password)
 	if errors.Is(err, context.DeadlineExceeded) {

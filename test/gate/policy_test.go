@@ -102,10 +102,10 @@ func TestCostlyKeysAreUncheckedAndHoldUpNobody(t *testing.T) {
 // It is not parallel: other tests' keys would wait behind the flood, and go unchecked.
 func TestAFloodOfKeysIsUncheckedAndHoldsUpNobody(t *testing.T) {
 	ns, locked := cluster.Namespace(t), rig.NewKey(t).PEM(t, "right")
-	verdicts := make([]string, 100)
+	verdicts := make([]string, 200)
 	var flood sync.WaitGroup
 	for i := range verdicts {
-		secret := sshSecret(t, fixtures.WithRounds(locked, 64), fmt.Sprint("wrong-", i))
+		secret := sshSecret(t, locked, fmt.Sprint("wrong-", i))
 		flood.Go(func() {
 			warnings, err := cluster.Try(t, ns, secret, kube.Write{DryRun: true})
 			verdicts[i] = fmt.Sprint(warnings, err)

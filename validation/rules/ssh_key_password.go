@@ -14,7 +14,7 @@ func init() {
 		Summary: "an encrypted private key has no password, or a wrong one",
 		Explanation: "An encrypted `identity` needs its passphrase in the same Secret, as `password`. A password beside a key " +
 			"that needs none is ignored.\n\n" +
-			"Trying a password costs CPU. A key with more than 64 bcrypt rounds, or one that waits over three seconds " +
+			"Trying a password costs CPU. A key with more than 64 bcrypt rounds, or in a cluster one that waits over three seconds " +
 			"behind others, is reported as unchecked.",
 		Default: validation.Deny,
 		Kinds:   sshKinds,
@@ -35,7 +35,7 @@ func checkSSHPassword(s *validation.Subject) {
 	if !known {
 		return
 	}
-	err := key.CheckPassword(password)
+	err := key.CheckPassword(password, s.Patience)
 	if fault := new(sshcred.Fault); err != nil && !errors.As(err, &fault) {
 		s.Unchecked(fmt.Sprintf("in %s, %v", c, err))
 	}
