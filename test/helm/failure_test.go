@@ -32,7 +32,7 @@ func TestPendingReleaseOfAnotherToolIsUnlocked(t *testing.T) {
 
 func TestHookTimeoutNeverPassesForHealthy(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, appTemplate, jobHook("migrate", "pre-upgrade", ""))
+	s := newSite(t, appTemplate, jobHook("migrate", "pre-upgrade", "revision: '{{ .Release.Revision }}'"))
 	s.install("app", "upgrade: {timeout: 1s}")
 	ref := s.ref("HelmRelease", "app")
 	s.setValue(ref, "two")
@@ -45,6 +45,11 @@ func TestHookTimeoutNeverPassesForHealthy(t *testing.T) {
 
 	cluster.Patch(t, ref, `{"spec": {"upgrade": null}}`)
 	cluster.AwaitCondition(t, ref, "Unknown", "timeout of 5m")
+	cluster.Await(t, s.ref("Job", "app-migrate"), func(job validation.Object) error { // not the last attempt's, which is about to be replaced
+		history := s.stored("app")
+		newest := history[len(history)-1]
+		return equal(fmt.Sprint(newest.Version, " ", newest.Info.Status), job.Annotation("revision")+" pending-upgrade")
+	})
 	s.endJob("app-migrate", "two", true)
 	s.rollOut("app", "two")
 	cluster.AwaitReady(t, ref, "UpgradeSucceeded")
