@@ -37,11 +37,15 @@ type Cluster struct {
 	namespaces atomic.Int64
 }
 
+// The loggers are global, and may not be set while any client runs.
+func init() {
+	log.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+}
+
 // NewCluster starts a control plane with nothing installed.
 func NewCluster(t T) *Cluster {
 	t.Helper()
-	log.SetLogger(logr.Discard())
-	klog.SetLogger(logr.Discard())
 	plane, err := controlplane.Start(t.Context(), t.TempDir(), os.Stderr)
 	Must(t, err)
 	ctx, cancel := context.WithCancel(context.Background())
