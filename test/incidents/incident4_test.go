@@ -26,7 +26,7 @@ func TestIncident4TheReleaseThatStaysFailed(t *testing.T) {
 		"apps/app.yaml":                release("app", "values: {tag: v1}"),
 	})
 	source := cluster.Apply(t, ns, rig.GitRepository("repo", repo.URL, ""))
-	apps := cluster.Apply(t, ns, rig.Kustomization("apps", "repo", "apps", "wait: true, timeout: 1m"))
+	apps := cluster.Apply(t, ns, rig.Kustomization("apps", "repo", "apps", "wait: true, timeout: 10s"))
 	app, deployment, hook := rig.Ref("HelmRelease", ns, "app"), rig.Ref("Deployment", ns, "app"), rig.Ref("ConfigMap", ns, "after")
 	cluster.MakeHealthy(t, deployment)
 	cluster.AwaitReady(t, apps)
