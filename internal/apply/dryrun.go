@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/render"
 	"github.com/penstock-dev/penstock/validation"
@@ -50,7 +51,7 @@ func (s *Set) dryRun(ctx context.Context, it *item) error {
 		return s.reconsider(ctx, it, p, err)
 	}
 	if !merged.Created {
-		if leftAlone(marksOf(merged)) {
+		if flux.LeftAlone(marksOf(merged)) {
 			// The merged object may hold our labels where the live one does not, so it makes no record.
 			it.Action = Skipped
 			return nil
@@ -97,7 +98,7 @@ func (s *Set) reconsider(ctx context.Context, it *item, p *probe, refusal error)
 		return refusal
 	}
 	marks := marksOf(live)
-	if leftAlone(marks) {
+	if flux.LeftAlone(marks) {
 		it.settle(Skipped, live, p.at)
 		return nil
 	}

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/render"
 	"github.com/penstock-dev/penstock/validation"
@@ -16,11 +16,6 @@ import (
 
 // owned selects every object that any Kustomization manages.
 const owned = validation.KustomizeGroup + "/name"
-
-// leftAlone reports whether marks take an object out of reconciliation.
-func leftAlone(marks map[string]string) bool {
-	return marks["reconcile"] == kustomizev1.DisabledValue || marks["ssa"] == "ignore"
-}
 
 // plan gives an item for each object, and settles those that need no request.
 func (s *Set) plan(ctx context.Context) ([]*item, error) {
@@ -42,7 +37,7 @@ func (s *Set) plan(ctx context.Context) ([]*item, error) {
 		switch known, ok := s.Memory.applied[it.ID]; {
 		case seen[it.ID]:
 			it.refusal = errTwice
-		case leftAlone(o.Marks):
+		case flux.LeftAlone(o.Marks):
 			it.Action = Skipped
 		case ok && known.intent == it.intent() && s.untouched(ctx, it, known):
 			it.Action, it.record = Unchanged, &known

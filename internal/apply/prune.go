@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/kube"
 )
 
@@ -79,7 +80,7 @@ func (p Pruning) pruneOne(ctx context.Context, ref kube.Ref) (Action, error) {
 		return "", err
 	}
 	marks := marksOf(live)
-	if !labels.SelectorFromSet(p.Owner).Matches(labels.Set(live.Labels)) || marks["prune"] == kustomizev1.DisabledValue || leftAlone(marks) ||
+	if !labels.SelectorFromSet(p.Owner).Matches(labels.Set(live.Labels)) || marks["prune"] == kustomizev1.DisabledValue || flux.LeftAlone(marks) ||
 		isOurs(ref.ID) && p.Client.Name == "" {
 		return Skipped, nil
 	}

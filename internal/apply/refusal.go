@@ -53,25 +53,14 @@ func (s *Set) verdict(items []*item) error {
 
 // explain gives an object's error with a fix where one is known, and with no secret value.
 func (s *Set) explain(it *item, err error) string {
-	message, sensitive := err.Error(), s.Sensitive
+	message := err.Error()
 	switch {
 	case meta.IsNoMatchError(err):
 		message += "; install its CRD first, with dependsOn, or correct apiVersion"
 	case IsImmutable(err):
 		message += "; to recreate the object, annotate it kustomize.toolkit.fluxcd.io/force: enabled"
 	}
-	if it.Kind == validation.Secret {
-		secret := it.desired.Object()
-		for _, section := range []string{"data", "stringData"} {
-			for _, value := range secret.Map(section) {
-				sensitive = append(slices.Clip(sensitive), fmt.Sprint(value))
-			}
-		}
-		for _, value := range secret.SecretData() {
-			sensitive = append(sensitive, string(value.Bytes))
-		}
-	}
-	return redact.Text(message, sensitive)
+	return redact.Text(message, append(redact.Values(it.desired.Object()), s.Sensitive...))
 }
 
 // ruleRefusal is the faults that Penstock's own rules found.

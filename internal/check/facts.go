@@ -85,7 +85,7 @@ func variableFaults(o *repo.Object) []validation.Finding {
 			Fix: fmt.Sprintf("define it in postBuild, give it a default as in ${%s:=value}, or write $${%[1]s} to keep it", name),
 		}
 		// The Flux that serves a beta Kustomization goes on. So does one whose own CRD has a variable in its prose.
-		if strings.Contains(o.Unit.Owner.String("apiVersion"), "beta") || o.Kind() == kube.CRD && schema.Defines(o.Object) == validation.Kustomization {
+		if strings.Contains(o.Unit.Owner.String("apiVersion"), "beta") || o.Kind() == kube.CRD && kube.Defines(o.Object) == validation.Kustomization {
 			f.Severity, f.Message = validation.Warning, f.Message+", so an older Flux makes it empty and a current one fails"
 		}
 		manifest.Strings(map[string]any(o.Object), "", func(field, text string) {

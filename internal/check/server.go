@@ -44,13 +44,7 @@ func dryRun(ctx context.Context, server kube.Client, o *repo.Object, t *target) 
 	case !errors.As(err, &status) || apierrors.IsUnauthorized(err):
 		return nil, "", fmt.Errorf("--server: %w", err)
 	}
-	var secrets []string
-	if o.Kind() == validation.Secret {
-		for _, value := range o.SecretData() {
-			secrets = append(secrets, string(value.Bytes))
-		}
-	}
-	f := validation.Finding{Rule: "server-refused", Message: redact.Text(err.Error(), secrets), Fix: "correct the object as the cluster says"}
+	f := validation.Finding{Rule: "server-refused", Message: redact.Text(err.Error(), redact.Values(o.Object)), Fix: "correct the object as the cluster says"}
 	if details := status.Status().Details; details != nil && len(details.Causes) > 0 {
 		f.Field = details.Causes[0].Field
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/manifest"
 	"github.com/penstock-dev/penstock/internal/repo"
@@ -79,7 +80,7 @@ func (t *target) readsPlaceholders(o *repo.Object) (found bool) {
 // rivals gives the Kustomizations that came to an object before this one did, so that each pair is reported once.
 func (t *target) rivals(o *repo.Object) map[validation.Ref]bool {
 	contends := func(o *repo.Object) bool {
-		return o.Unit.Owner != nil && !o.Unit.FromChart() && o.Marks["ssa"] != "ifnotpresent" && o.Marks["ssa"] != "ignore" && o.Marks["reconcile"] != "disabled"
+		return o.Unit.Owner != nil && !o.Unit.FromChart() && o.Marks["ssa"] != "ifnotpresent" && !flux.LeftAlone(o.Marks)
 	}
 	rivals := map[validation.Ref]bool{}
 	for _, other := range t.copies[o.Ref()] {
@@ -102,7 +103,7 @@ func (t *target) findDefiners(objects []*repo.Object) {
 	for _, o := range objects {
 		if o.Kind() == validation.HelmRelease {
 			t.releases = append(t.releases, o)
-		} else if kind := schema.Defines(o.Object); o.Kind() == kube.CRD && o.Unit.FromChart() && !applied[kind] {
+		} else if kind := kube.Defines(o.Object); o.Kind() == kube.CRD && o.Unit.FromChart() && !applied[kind] {
 			t.definers[kind] = o.Unit.Owner.Object
 		} else if o.Kind() == kube.CRD {
 			applied[kind], t.definers[kind] = true, nil

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/repo"
 	"github.com/penstock-dev/penstock/validation"
 )
@@ -27,9 +28,11 @@ func (o outside) Get(ref validation.Ref) (validation.Object, error) {
 	return nil, &validation.UnknownError{Reason: fmt.Sprintf("%s is not among the objects given", ref)}
 }
 
-func (outside) List(validation.Kind, string) ([]validation.Object, error)   { return nil, nil }
+func (outside) List(validation.Kind, string) ([]validation.Object, error) { return nil, nil }
+
 func (outside) Find(*validation.Index, string) ([]validation.Object, error) { return nil, nil }
-func (outside) Visible(validation.Ref) bool                                 { return true }
+
+func (outside) Visible(validation.Ref) bool { return true }
 
 // secretMakers gives, for the kinds that make a Secret, the field that names it. It is the object's own name by default.
 var secretMakers = map[string]string{ //nolint:gosec // field names
@@ -54,7 +57,7 @@ func madeElsewhere(objects []*repo.Object) map[validation.Ref]string {
 			made[in(validation.Kustomization, cmp.Or(o.String("spec.sync.name"), o.Namespace()))] = "the Flux Operator"
 		} else if o.Has("spec.chart") && o.Kind() == validation.HelmRelease {
 			chart := in(validation.HelmChart, o.Namespace()+"-"+o.Name())
-			chart.Namespace = cmp.Or(o.String("spec.chart.spec.sourceRef.namespace"), o.Namespace())
+			chart.Namespace = flux.SourceAt(o.Object, "spec.chart.spec.sourceRef").Namespace
 			made[chart] = "a HelmRelease"
 		}
 	}

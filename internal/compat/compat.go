@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -28,11 +29,10 @@ func Gaps() []Gap {
 		useCosign  = "sign the artifact with cosign"
 	)
 	clouds, notation := []string{"aws", "azure", "gcp"}, []string{"notation"}
-	isOCI := func(o validation.Object) bool { return o.String("spec.type") == "oci" }
 	noSecret := func(o validation.Object) bool { return !o.Has("spec.secretRef") }
 	return []Gap{
 		{kinds{validation.GitRepository, validation.OCIRepository}, "spec.provider", clouds, nil, useASecret},
-		{kinds{validation.HelmRepository}, "spec.provider", clouds, isOCI, useASecret},
+		{kinds{validation.HelmRepository}, "spec.provider", clouds, flux.IsOCIHelmRepository, useASecret},
 		{kinds{validation.Bucket}, "spec.provider", []string{"aws"}, noSecret, useASecret},
 		{kinds{validation.Bucket}, "spec.provider", []string{"azure", "gcp"}, nil, "use an S3-compatible endpoint with provider generic"},
 		{kinds{validation.Bucket}, "spec.sts", nil, nil, "put accesskey and secretkey in the Secret of spec.secretRef"},

@@ -3,6 +3,7 @@ package diff
 import (
 	"cmp"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/repo"
 	"github.com/penstock-dev/penstock/validation"
@@ -70,7 +71,7 @@ func (s side) fate(o *repo.Object) string {
 
 func (s side) deletes(o *repo.Object, depth int) bool {
 	owner := o.Unit.Owner
-	kept := o.Marks["prune"] == "disabled" || o.Marks["reconcile"] == "disabled" || o.Marks["ssa"] == "ignore" || o.Annotation("helm.sh/resource-policy") == "keep"
+	kept := o.Marks["prune"] == "disabled" || flux.LeftAlone(o.Marks) || o.Annotation("helm.sh/resource-policy") == "keep"
 	if kept || o.Hook || o.Unit.FromChart() && o.Kind() == kube.CRD && o.Label(validation.HelmGroup+"/name") == "" {
 		return false
 	}

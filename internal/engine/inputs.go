@@ -9,6 +9,7 @@ import (
 	"github.com/fluxcd/pkg/apis/acl"
 	"github.com/fluxcd/pkg/apis/meta"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/validation"
 )
@@ -52,23 +53,8 @@ func (e *Env) ReaderFor(o validation.Object, namespace string) Reader {
 		} else if err != nil {
 			return nil, fmt.Errorf("reading %s: %w", id, err)
 		}
-		return dataOf(object), nil
+		return flux.StoredData(object), nil
 	}
-}
-
-func dataOf(o validation.Object) map[string][]byte {
-	data := map[string][]byte{}
-	if o.Kind() == validation.Secret {
-		for key, value := range o.SecretData() {
-			data[key] = value.Bytes
-		}
-		return data
-	}
-	for key, value := range o.Map("data") {
-		text, _ := value.(string)
-		data[key] = []byte(text)
-	}
-	return data
 }
 
 // Read is the run's Reader. A change to what it read starts another run. For an

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -28,6 +29,16 @@ type Target struct {
 func Applied(m kube.Manifest, live *kube.Response) Target {
 	expires := m.Kind == kindJob && m.Object().Has("spec.ttlSecondsAfterFinished")
 	return Target{Ref: m.Ref, Live: live, Exists: true, MayVanish: expires}
+}
+
+// Listed gives the objects of a Kustomization's spec.healthChecks. As in Flux, only the
+// group counts, so a version that is no longer served does no harm.
+func Listed(k validation.Object) (refs []kube.Ref) {
+	for _, check := range k.Maps("spec.healthChecks") {
+		ref := kube.NewRef(cmp.Or(check.String("apiVersion"), "apps/v1"), check.String("kind"), check.String("namespace"), check.String("name"))
+		refs = append(refs, kube.Ref{ID: ref.ID})
+	}
+	return refs
 }
 
 // Problem is an object that is not healthy.

@@ -258,7 +258,7 @@ func (p *packer) mergeValues(content files) (found []string, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("the values file %q: %w", name, err)
 		}
-		merged, found = merge(merged, values), append(found, name)
+		merged, found = Merge(merged, values), append(found, name)
 	}
 	if len(found) > 0 {
 		content[valuesFile], err = yaml.Marshal(merged)

@@ -2,7 +2,6 @@ package helm
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -154,14 +153,4 @@ func Parse(text string) ([]validation.Object, error) {
 		}
 	}
 	return objects, nil
-}
-
-// ReleaseName gives a release's name in storage. As in Flux, one over Helm's 53 characters ends in a hash.
-func ReleaseName(release *helmv2.HelmRelease) string {
-	name := release.GetReleaseName()
-	if len(name) <= 53 {
-		return name
-	}
-	sum := sha256.Sum256([]byte(name))
-	return fmt.Sprintf("%s-%x", name[:40], sum[:6])
 }

@@ -14,6 +14,7 @@ import (
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/engine"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/worker"
 )
@@ -87,8 +88,9 @@ func (in input) prepare() (*chart.Chart, Values, error) {
 }
 
 func (in input) execute(link *worker.Link, release *helmv2.HelmRelease, c *chart.Chart, values Values) (map[string]string, error) {
-	if err := chartutil.ValidateReleaseName(ReleaseName(release)); err != nil {
-		return nil, fmt.Errorf("the release name %q: %w; set another spec.releaseName", ReleaseName(release), err)
+	name := flux.StoredName(release.GetReleaseName())
+	if err := chartutil.ValidateReleaseName(name); err != nil {
+		return nil, fmt.Errorf("the release name %q: %w; set another spec.releaseName", name, err)
 	}
 	capabilities := chartutil.DefaultCapabilities.Copy()
 	if in.Online && (c.Metadata.KubeVersion != "" || mentionsCapabilities(c) || bytes.Contains(in.Values, capabilitiesWord) || bytes.Contains(in.Preserved, capabilitiesWord)) {
@@ -114,7 +116,7 @@ func (in input) execute(link *worker.Link, release *helmv2.HelmRelease, c *chart
 		}
 	}
 	options := chartutil.ReleaseOptions{
-		Name: ReleaseName(release), Namespace: release.GetReleaseNamespace(), Revision: in.Revision, IsInstall: !in.Upgrade, IsUpgrade: in.Upgrade,
+		Name: name, Namespace: release.GetReleaseNamespace(), Revision: in.Revision, IsInstall: !in.Upgrade, IsUpgrade: in.Upgrade,
 	}
 	top, err := chartutil.ToRenderValuesWithSchemaValidation(c, values, options, capabilities, skipSchema)
 	if err != nil {

@@ -48,12 +48,12 @@ func ComposeValues(release *helmv2.HelmRelease, read ReadData) (values Values, s
 		var added any = string(data)
 		if ref.TargetPath != "" {
 			// The path may lead into a list of the inline values.
-			values = merge(values, release.GetValues())
+			values = Merge(values, release.GetValues())
 			err = setPath(values, ref.TargetPath, string(data), ref.Literal)
 		} else {
 			var parsed Values
 			parsed, err = parseValues(data)
-			values, added = merge(values, parsed), parsed
+			values, added = Merge(values, parsed), parsed
 		}
 		if ref.Kind == validation.Secret.Name {
 			if sensitive = appendStrings(sensitive, added); err != nil { // the parser's message quotes its input
@@ -64,7 +64,7 @@ func ComposeValues(release *helmv2.HelmRelease, read ReadData) (values Values, s
 			return nil, nil, fmt.Errorf("%s: key %q of %s %q: %w", where, ref.GetValuesKey(), ref.Kind, ref.Name, err)
 		}
 	}
-	return merge(values, release.GetValues()), sensitive, nil
+	return Merge(values, release.GetValues()), sensitive, nil
 }
 
 // Sensitive gives the strings to keep out of messages, if all of these values were secret.
@@ -93,14 +93,14 @@ func parseValues(data []byte) (values Values, err error) {
 	return values, err
 }
 
-// merge lays over on base. Maps are merged, and anything else is replaced.
-func merge(base, over Values) Values {
+// Merge lays over on base. Maps are merged, and anything else is replaced.
+func Merge(base, over Values) Values {
 	merged := make(Values, len(base))
 	maps.Copy(merged, base)
 	for key, value := range over {
 		upper, isMap := value.(Values)
 		if lower, wasMap := merged[key].(Values); isMap && wasMap {
-			value = merge(lower, upper)
+			value = Merge(lower, upper)
 		}
 		merged[key] = value
 	}

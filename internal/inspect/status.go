@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/penstock-dev/penstock/internal/engine"
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/validation"
 )
@@ -55,7 +56,7 @@ func RowOf(o validation.Object) Row {
 	switch {
 	case o.Bool("spec.suspend"):
 		row.State = Suspended
-	case o.Kind() == validation.HelmRepository && o.String("spec.type") == "oci":
+	case flux.IsOCIHelmRepository(o):
 		row.State, row.Message = Ready, "an OCI repository has nothing to reconcile"
 	case ready == nil, seen != nil && seen != o.Map("metadata")["generation"]:
 		row.State, row.Reason, row.Message = Pending, "", "no controller has reconciled this spec yet"
@@ -99,10 +100,7 @@ func Watch(ctx context.Context, cluster *kube.Cluster, namespace string, shown [
 	context.AfterFunc(ctx, queue.ShutDown)
 	mirrors := kube.NewMirrors(cluster, validation.FluxKinds()...)
 	for _, mirror := range mirrors {
-		mirror.Observe(ctx, func(id kube.ID, _, _ validation.Object) { queue.Add(id) })
-		for _, o := range mirror.List("") {
-			queue.Add(o.Ref())
-		}
+		mirror.Each(ctx, queue.Add)
 	}
 	for {
 		id, shutDown := queue.Get()

@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -9,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/validation"
 )
@@ -74,7 +74,7 @@ func (w *walker) visit(role string, id kube.ID) []Link {
 
 // cause looks upstream first. A Ready object may be stuck too, at the last revision of a failing source.
 func (w *walker) cause(o validation.Object, row Row) []Link {
-	if source, ok := w.sourceOf(o); ok {
+	if source, ok := upstream(o); ok {
 		if chain := w.visit("its source", source); !sound(chain) {
 			return chain
 		}
@@ -82,8 +82,7 @@ func (w *walker) cause(o validation.Object, row Row) []Link {
 	if row.State == Ready {
 		return nil
 	}
-	for _, dependency := range o.Maps("spec.dependsOn") {
-		id := kube.ID{Kind: o.Kind(), Namespace: cmp.Or(dependency.String("namespace"), o.Namespace()), Name: dependency.String("name")}
+	for _, id := range flux.Dependencies(o) {
 		if chain := w.visit("its dependency", id); !sound(chain) && (row.State == Blocked || row.State == Pending) {
 			return chain
 		}
@@ -102,14 +101,14 @@ func waits(o validation.Object, row Row) bool {
 	return row.State == Progressing || row.Reason == "HealthCheckFailed"
 }
 
-func (w *walker) sourceOf(o validation.Object) (kube.ID, bool) {
+// upstream gives what an object is made from: for a release, its HelmChart if it has one.
+func upstream(o validation.Object) (kube.ID, bool) {
 	if namespace, name, ok := strings.Cut(o.String("status.helmChart"), "/"); ok {
 		return kube.ID{Kind: validation.HelmChart, Namespace: namespace, Name: name}, true
 	}
-	for _, field := range []string{"spec.sourceRef", "spec.chartRef", "spec.chart.spec.sourceRef"} {
-		if ref := o.Map(field); ref != nil && o.Kind() != validation.ExternalArtifact {
-			kind := kube.Kind{Group: validation.SourceGroup, Name: ref.String("kind")}
-			return kube.ID{Kind: kind, Namespace: cmp.Or(ref.String("namespace"), o.Namespace()), Name: ref.String("name")}, true
+	for _, field := range flux.SourceFields() {
+		if o.Has(field) && o.Kind() != validation.ExternalArtifact {
+			return flux.SourceAt(o, field), true
 		}
 	}
 	return kube.ID{}, false

@@ -19,10 +19,7 @@ import (
 // awaited gives the objects whose health a Kustomization or HelmRelease depends on.
 func (w *walker) awaited(o validation.Object) (refs []kube.Ref) {
 	if o.Kind() == validation.Kustomization && !o.Bool("spec.wait") {
-		for _, check := range o.Maps("spec.healthChecks") {
-			refs = append(refs, kube.Ref{ID: kube.NewRef(cmp.Or(check.String("apiVersion"), "apps/v1"), check.String("kind"), check.String("namespace"), check.String("name")).ID})
-		}
-		return refs
+		return health.Listed(o)
 	}
 	refs = kube.Inventory(o)
 	// An inventory may be written only after a success, and holds no hooks.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/validation"
 )
@@ -22,13 +23,13 @@ func (p *preflight) checkCRD(ours validation.Object) {
 	known := ours.Maps("spec.versions")[0]
 	stored, _ := live.Map("status")["storedVersions"].([]any)
 	for _, version := range stored {
-		if isBeta(fmt.Sprint(version)) {
+		if flux.IsPrerelease(fmt.Sprint(version)) {
 			p.refuse("%s still stores %s. Upgrade Flux to 2.7 or later, and run: flux migrate", live.Ref(), version)
 		}
 	}
 	for _, version := range live.Maps("spec.versions") {
 		const schema = "schema.openAPIV3Schema"
-		if name := version.String("name"); name != known.String("name") && !isBeta(name) {
+		if name := version.String("name"); name != known.String("name") && !flux.IsPrerelease(name) {
 			p.refuse("%s has the version %s, which is newer than Penstock's. %s", live.Ref(), name, useNewer)
 		} else if name == known.String("name") {
 			if extra := extraFields(version.Map(schema+".properties.spec"), known.Map(schema+".properties.spec"), "spec"); len(extra) > 0 {
@@ -36,10 +37,6 @@ func (p *preflight) checkCRD(ours validation.Object) {
 			}
 		}
 	}
-}
-
-func isBeta(version string) bool {
-	return strings.Contains(version, "beta") || strings.Contains(version, "alpha")
 }
 
 func extraFields(theirs, ours validation.Object, path string) (extra []string) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/sops"
 	"github.com/penstock-dev/penstock/validation"
@@ -23,10 +24,7 @@ func (p *preflight) warnOfDecryption(k validation.Object, out io.Writer) {
 		return
 	}
 	secret, _ := p.client.Get(p.ctx, kube.NewRef("v1", "Secret", k.Namespace(), name)) // a missing one stops Flux too
-	data := map[string][]byte{}
-	for key, value := range secret.SecretData() {
-		data[key] = value.Bytes
-	}
+	data := flux.StoredData(secret)
 	if _, err := sops.NewKeyring(data, sops.Options{}); err != nil {
 		warn(err)
 	}

@@ -25,10 +25,7 @@ func (j *Judge) index(of *validation.Index, mirror *kube.Mirror) *index {
 	if !found {
 		build, _ = j.indexes.LoadOrStore(of, sync.OnceValue(func() *index {
 			i := &index{Index: of, mirror: mirror, keys: map[kube.ID]string{}, groups: map[string]map[kube.ID]struct{}{}}
-			mirror.Observe(context.Background(), func(id kube.ID, _, _ validation.Object) { i.update(id) })
-			for _, o := range mirror.List("") {
-				i.update(o.Ref())
-			}
+			mirror.Each(context.Background(), i.update)
 			return i
 		}))
 	}

@@ -101,6 +101,14 @@ func (m *Mirror) Observe(ctx context.Context, notify func(id ID, before, after v
 	})
 }
 
+// Each calls visit for every object that there is now, and then as Observe does.
+func (m *Mirror) Each(ctx context.Context, visit func(ID)) {
+	m.Observe(ctx, func(id ID, _, _ validation.Object) { visit(id) })
+	for _, o := range m.List("") {
+		visit(o.Ref())
+	}
+}
+
 // Synced reports whether the kind has been listed once.
 func (m *Mirror) Synced() bool { return m.objects.synced.Load() }
 

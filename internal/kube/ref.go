@@ -23,6 +23,11 @@ var (
 	CRD       = Kind{Group: "apiextensions.k8s.io", Name: "CustomResourceDefinition"}
 )
 
+// Defines gives the kind that a CRD brings.
+func Defines(crd validation.Object) Kind {
+	return Kind{Group: crd.String("spec.group"), Name: crd.String("spec.names.kind")}
+}
+
 // Ref is an ID and the version to address it in. An empty version means the server's choice.
 type Ref struct {
 	ID

@@ -13,7 +13,6 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/penstock-dev/penstock/internal/manifest"
-	"github.com/penstock-dev/penstock/validation"
 )
 
 // RemoteIdleLifetime is how long an unused cluster keeps its watches.
@@ -112,12 +111,4 @@ func (r *Remotes) parse(kubeconfig []byte) (*rest.Config, error) {
 		return nil, fmt.Errorf("the kubeconfig: %w", err)
 	}
 	return config, nil
-}
-
-// TargetOf tells apart the clusters that Flux objects write to, without reading a kubeconfig. It is empty for their own.
-func TargetOf(o validation.Object) string {
-	if !o.Has("spec.kubeConfig") {
-		return ""
-	}
-	return o.Namespace() + "/" + o.String("spec.kubeConfig.secretRef.name") + o.String("spec.kubeConfig.configMapRef.name")
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/penstock-dev/penstock/internal/pointer"
 )
 
 // Step is a key of a mapping, or with Item set, any item of a list.
@@ -102,13 +104,13 @@ func ParsePatch(data []byte) []Document {
 		return documents
 	}
 	for _, operation := range root.Content[0].Content {
-		_, pointer := lookup(resolve(operation), "path")
+		_, path := lookup(resolve(operation), "path")
 		key, node := lookup(resolve(operation), "value")
-		if pointer == nil || node == nil {
+		if path == nil || path.Value == "" || node == nil {
 			continue
 		}
-		for _, token := range slices.Backward(strings.Split(pointer.Value, "/")[1:]) {
-			name := &yaml.Node{Kind: yaml.ScalarNode, Line: key.Line, Value: strings.NewReplacer("~1", "/", "~0", "~").Replace(token)}
+		for _, token := range slices.Backward(pointer.Parse(path.Value)) {
+			name := &yaml.Node{Kind: yaml.ScalarNode, Line: key.Line, Value: token}
 			node = &yaml.Node{Kind: yaml.MappingNode, Line: key.Line, Content: []*yaml.Node{name, node}}
 		}
 		documents = append(documents, Document{node: node})

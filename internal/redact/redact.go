@@ -3,9 +3,12 @@ package redact
 
 import (
 	"encoding/base64"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/penstock-dev/penstock/validation"
 )
 
 // minLength spares values such as "1" or "yes", which would garble every message.
@@ -31,4 +34,20 @@ func Text(message string, values []string) string {
 		}
 	}
 	return message
+}
+
+// Values gives what to hide of an object: for a Secret, each entry as it is written and as it decodes.
+func Values(o validation.Object) (values []string) {
+	if o.Kind() != validation.Secret {
+		return nil
+	}
+	for _, section := range []string{"data", "stringData"} {
+		for _, value := range o.Map(section) {
+			values = append(values, fmt.Sprint(value))
+		}
+	}
+	for _, value := range o.SecretData() {
+		values = append(values, string(value.Bytes))
+	}
+	return values
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
@@ -13,6 +12,7 @@ import (
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/yaml"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/manifest"
 	"github.com/penstock-dev/penstock/internal/selector"
@@ -52,12 +52,10 @@ type finisher struct {
 	ignores   []*selector.Selector
 }
 
-var variableName = regexp.MustCompile(`^[_[:alpha:]][_[:alpha:][:digit:]]*$`)
-
 func finish(resources []*resource.Resource, in input, spec kustomizev1.KustomizationSpec, decrypter *sops.Decrypter) ([]Object, error) {
 	f := finisher{in: in, spec: spec, decrypter: decrypter}
 	for name := range in.Variables {
-		if !variableName.MatchString(name) {
+		if !flux.IsVariableName(name) {
 			return nil, fmt.Errorf("spec.postBuild: the variable name %q is invalid; use only letters, digits and _", name)
 		}
 	}

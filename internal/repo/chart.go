@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/penstock-dev/penstock/internal/artifact"
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/helm"
 	"github.com/penstock-dev/penstock/internal/helm/chartrepo"
 	"github.com/penstock-dev/penstock/validation"
@@ -22,12 +23,12 @@ type chart struct {
 }
 
 func (f *follower) chartOf(ctx context.Context, o validation.Object) (c chart, reason string) {
-	spec, from := o.Map("spec.chart.spec"), sourceOf(o, "spec.chart.spec.sourceRef")
+	spec, from := o.Map("spec.chart.spec"), flux.SourceAt(o, "spec.chart.spec.sourceRef")
 	if o.Has("spec.chartRef") {
-		from = sourceOf(o, "spec.chartRef")
+		from = flux.SourceAt(o, "spec.chartRef")
 	}
 	if helmChart := f.definition(from); from.Kind == validation.HelmChart && helmChart != nil {
-		spec, from = helmChart.Map("spec"), sourceOf(helmChart, "spec.sourceRef")
+		spec, from = helmChart.Map("spec"), flux.Source(helmChart)
 	}
 	c.build = helm.Build{Path: artifact.Confine(spec.String("chart")), ValuesFiles: spec.Strings("valuesFiles"), IgnoreMissingValuesFiles: spec.Bool("ignoreMissingValuesFiles")}
 	defined := f.definition(from)

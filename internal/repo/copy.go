@@ -16,6 +16,7 @@ import (
 
 	"github.com/penstock-dev/penstock/internal/artifact"
 	"github.com/penstock-dev/penstock/internal/checkout"
+	"github.com/penstock-dev/penstock/internal/helm"
 	"github.com/penstock-dev/penstock/internal/manifest"
 	"github.com/penstock-dev/penstock/validation"
 )
@@ -104,7 +105,7 @@ func (a *assembly) merge(lower, upper []byte, to string) error {
 			} else if err != nil {
 				return err
 			}
-			layOver(merged, document)
+			merged = helm.Merge(merged, document)
 		}
 	}
 	content, err := yaml.Marshal(merged)
@@ -113,17 +114,6 @@ func (a *assembly) merge(lower, upper []byte, to string) error {
 	}
 	delete(a.shown, to)
 	return a.files.Add(to, content, false)
-}
-
-func layOver(base, over map[string]any) {
-	for key, value := range over {
-		lower, wasMap := base[key].(map[string]any)
-		if upper, isMap := value.(map[string]any); isMap && wasMap {
-			layOver(lower, upper)
-		} else {
-			base[key] = value
-		}
-	}
 }
 
 var globSyntax = strings.NewReplacer(`\*\*/`, `(.*/)?`, `\*\*`, `.*`, `\*`, `[^/]*`, `\?`, `[^/]`, `\{`, `(`, `\}`, `)`, `,`, `|`, `\[`, `[`, `\]`, `]`)

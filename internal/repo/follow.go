@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/penstock-dev/penstock/internal/artifact"
-	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/render"
 	"github.com/penstock-dev/penstock/validation"
 )
@@ -77,7 +77,7 @@ func (r *Repository) render(ctx context.Context, t *tree, entry string) *Cluster
 	// The Kustomization that applies the entry point decides the final form of all else in it.
 	selves := slices.DeleteFunc(slices.Clone(f.root.Objects), func(o *Object) bool { return !f.mayApplyEntry(o) })
 	for _, o := range selves {
-		f.local[sourceOf(o.Object, "spec.sourceRef")] = true
+		f.local[flux.Source(o.Object)] = true
 	}
 	f.collect()
 	f.round(ctx, selves, guessing)
@@ -191,5 +191,5 @@ func targetOf(owner *Object) string {
 	if owner == nil {
 		return ""
 	}
-	return kube.TargetOf(owner.Object)
+	return flux.Target(owner.Object)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/penstock-dev/penstock/internal/artifact"
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -33,10 +34,7 @@ func GeneratesByPattern(o validation.Object) bool {
 func generatorSources(generator validation.Object) map[string]validation.Ref {
 	sources := map[string]validation.Ref{}
 	for _, s := range generator.Maps("spec.sources") {
-		sources[s.String("alias")] = validation.Ref{
-			Kind:      validation.Kind{Group: validation.SourceGroup, Name: s.String("kind")},
-			Namespace: cmp.Or(s.String("namespace"), generator.Namespace()), Name: s.String("name"),
-		}
+		sources[s.String("alias")] = flux.SourceIn(generator, s)
 	}
 	return sources
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/fluxcd/pkg/apis/kustomize"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/giturl"
 	"github.com/penstock-dev/penstock/internal/render"
 	"github.com/penstock-dev/penstock/validation"
@@ -40,7 +41,7 @@ func (f *follower) planKustomization(ctx context.Context, o *Object, at stage) *
 	if post := request.Spec.PostBuild; post != nil {
 		f.variables(o, post, &request)
 	}
-	t, reason := f.source(ctx, sourceOf(o.Object, "spec.sourceRef"), 0)
+	t, reason := f.source(ctx, flux.Source(o.Object), 0)
 	switch {
 	case at < guessing && (t == nil || request.Inspect.OpenVariables):
 		return nil
@@ -63,7 +64,7 @@ func (f *follower) variables(o *Object, post *kustomizev1.PostBuild, request *re
 			clear(request.Variables)
 			continue
 		}
-		for name, value := range dataOf(from.Object) {
+		for name, value := range flux.WrittenData(from.Object) {
 			if request.Variables[name] = string(value.Bytes); value.Opaque != "" {
 				request.Variables[name] = "${" + name + "}"
 			} else if from.Kind() == validation.Secret {
@@ -72,13 +73,6 @@ func (f *follower) variables(o *Object, post *kustomizev1.PostBuild, request *re
 		}
 	}
 	maps.Copy(request.Variables, post.Substitute)
-}
-
-func dataOf(o validation.Object) map[string]validation.SecretValue {
-	if o.Kind() == validation.Secret {
-		return o.SecretData()
-	}
-	return validation.Object{"stringData": o["data"]}.SecretData()
 }
 
 // betaPatches gives the patch fields that only beta versions have, in the current form.

@@ -1,11 +1,11 @@
 package repo
 
 import (
-	"cmp"
 	"path"
 	"slices"
 
 	"github.com/penstock-dev/penstock/internal/artifact"
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -68,10 +68,7 @@ func (c *Cluster) leansOn(other *Cluster) bool {
 		if o.Namespace() == "" || !o.Has("spec.sourceRef") {
 			return true
 		}
-		needs := []validation.Ref{sourceOf(o.Object, "spec.sourceRef")}
-		for _, dependency := range o.Maps("spec.dependsOn") {
-			needs = append(needs, validation.Ref{Kind: o.Kind(), Namespace: cmp.Or(dependency.String("namespace"), o.Namespace()), Name: dependency.String("name")})
-		}
+		needs := append(flux.Dependencies(o.Object), flux.Source(o.Object))
 		if slices.ContainsFunc(needs, func(ref validation.Ref) bool { return !defines(c, ref) && defines(other, ref) }) {
 			return true
 		}

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/penstock-dev/penstock/internal/artifact"
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/helm"
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/redact"
@@ -71,7 +72,7 @@ func (f *follower) planRelease(ctx context.Context, o *Object) *job {
 
 func readable(o *Object) (map[string][]byte, error) {
 	data := map[string][]byte{}
-	for key, value := range dataOf(o.Object) {
+	for key, value := range flux.WrittenData(o.Object) {
 		if data[key] = value.Bytes; value.Opaque != "" {
 			return nil, fmt.Errorf("its values in %s cannot be read: %s", o.Ref(), value.Opaque)
 		}

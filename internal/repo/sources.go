@@ -11,19 +11,13 @@ import (
 
 	"github.com/penstock-dev/penstock/internal/artifact"
 	"github.com/penstock-dev/penstock/internal/checkout"
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/suggest"
 	"github.com/penstock-dev/penstock/validation"
 )
 
 // maxSourceDepth ends includes and generators that lead back to themselves.
 const maxSourceDepth = 5
-
-func sourceOf(o validation.Object, field string) validation.Ref {
-	return validation.Ref{
-		Kind:      validation.Kind{Group: validation.SourceGroup, Name: o.String(field + ".kind")},
-		Namespace: cmp.Or(o.String(field+".namespace"), o.Namespace()), Name: o.String(field + ".name"),
-	}
-}
 
 func (f *follower) definition(ref validation.Ref) validation.Object {
 	if o := f.objects[ref]; o != nil {
@@ -92,9 +86,9 @@ func (f *follower) assumeSources() {
 	for _, o := range f.objects {
 		switch kind := o.Kind(); kind {
 		case validation.Kustomization, validation.HelmRelease:
-			ref, written := sourceOf(o.Object, "spec.sourceRef"), o.String("spec.path")
+			ref, written := flux.Source(o.Object), o.String("spec.path")
 			if kind == validation.HelmRelease {
-				ref, written = sourceOf(o.Object, "spec.chart.spec.sourceRef"), path.Join(o.String("spec.chart.spec.chart"), "Chart.yaml")
+				ref, written = flux.SourceAt(o.Object, "spec.chart.spec.sourceRef"), path.Join(o.String("spec.chart.spec.chart"), "Chart.yaml")
 			}
 			if dir := artifact.Confine(written); ref.Name == "flux-system" || exists(f.files, dir) && (dir != "." || f.entry == ".") {
 				votes[ref]++

@@ -41,7 +41,7 @@ func NewCatalog(objects []validation.Object) *Catalog {
 	c := &Catalog{crds: map[validation.Kind][]validation.Object{}}
 	for _, o := range slices.Concat(objects, ownCRDs()) {
 		if o.Kind() == kube.CRD {
-			c.crds[Defines(o)] = append(c.crds[Defines(o)], o)
+			c.crds[kube.Defines(o)] = append(c.crds[kube.Defines(o)], o)
 		}
 	}
 	return c
@@ -56,11 +56,6 @@ const (
 // Warm does the work that the first Check would, for a caller that has something else to wait for.
 func Warm(ctx context.Context) {
 	NewCatalog(nil).Check(ctx, validation.Object{"apiVersion": validation.HelmGroup + "/v2", "kind": validation.HelmRelease.Name}, false)
-}
-
-// Defines gives the kind of a CRD.
-func Defines(crd validation.Object) validation.Kind {
-	return validation.Kind{Group: crd.String("spec.group"), Name: crd.String("spec.names.kind")}
 }
 
 // Plural gives the resource of a kind, if a CRD says it.

@@ -31,10 +31,7 @@ func (f *fullMode) keepWarm(ctx context.Context, env *engine.Env) {
 	context.AfterFunc(ctx, queue.ShutDown)
 	for kind, mirror := range f.judge.Mirrors {
 		if stored(kind) {
-			mirror.Observe(ctx, func(id kube.ID, _, _ validation.Object) { queue.Add(id) })
-			for _, source := range mirror.List("") {
-				queue.Add(source.Ref())
-			}
+			mirror.Each(ctx, queue.Add)
 		}
 	}
 	for {

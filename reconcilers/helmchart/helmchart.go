@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/penstock-dev/penstock/internal/engine"
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/helm"
 	"github.com/penstock-dev/penstock/internal/helm/chartrepo"
 	"github.com/penstock-dev/penstock/internal/kube"
@@ -63,8 +64,7 @@ func New(env *engine.Env, client *chartrepo.Client) engine.Controller {
 }
 
 func (p *pass) reconcile(ctx context.Context) error {
-	ref := p.Object.Spec.SourceRef
-	id := kube.ID{Kind: kube.Kind{Group: validation.SourceGroup, Name: ref.Kind}, Namespace: p.ID.Namespace, Name: ref.Name}
+	id := flux.Source(p.Raw)
 	if id.Kind == validation.HelmRepository {
 		return p.FetchFailed(reasonPull, p.fromRepository(ctx, id))
 	}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/penstock-dev/penstock/internal/engine"
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/helm"
 	"github.com/penstock-dev/penstock/internal/helm/chartrepo"
 	"github.com/penstock-dev/penstock/internal/kube"
@@ -34,11 +35,11 @@ type repository struct {
 func (p *pass) open(ctx context.Context, id kube.ID) (r repository, err error) {
 	raw := p.Judge.Mirrors.Get(id)
 	var from engine.Source
-	if raw.String("spec.type") == sourcev1.HelmRepositoryTypeOCI {
+	if flux.IsOCIHelmRepository(raw) {
 		p.WakeOn(kube.Topic{ID: id})
 	} else if from, err = p.Source(id); err != nil {
 		p.WakeOn(kube.Topic{ID: id})
-		if p.Judge.Mirrors.Get(id).String("spec.type") == sourcev1.HelmRepositoryTypeOCI { // it came just now
+		if flux.IsOCIHelmRepository(p.Judge.Mirrors.Get(id)) { // it came just now
 			p.Wake(p.ID)
 		}
 		return r, err

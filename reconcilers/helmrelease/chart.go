@@ -1,7 +1,6 @@
 package helmrelease
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 
 	"github.com/penstock-dev/penstock/internal/engine"
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/helm"
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/validation"
@@ -28,8 +28,8 @@ func (p *pass) engine() helm.Engine { return helm.Engine{Workers: p.Workers, Lim
 
 func (p *pass) sourceID() kube.ID {
 	o := p.Object
-	if ref := o.Spec.ChartRef; ref != nil {
-		return kube.ID{Kind: kube.Kind{Group: validation.SourceGroup, Name: ref.Kind}, Namespace: cmp.Or(ref.Namespace, o.Namespace), Name: ref.Name}
+	if o.HasChartRef() {
+		return flux.SourceAt(p.Raw, "spec.chartRef")
 	}
 	return kube.ID{Kind: validation.HelmChart, Namespace: o.Spec.Chart.GetNamespace(o.Namespace), Name: o.GetHelmChartName()}
 }
@@ -101,9 +101,7 @@ func (p *pass) awaitSource(id kube.ID) error {
 	ready := engine.Condition(source, meta.ReadyCondition)
 	failed := ready.String("status") == "False" && ready["observedGeneration"] == source.Map("metadata")["generation"]
 	blocked := &engine.Blocked{Reason: "SourceNotReady", Message: fmt.Sprintf("%s '%s/%s' is not ready: ", id.Kind.Name, id.Namespace, id.Name)}
-	upstream := p.Judge.Mirrors.Get(kube.ID{
-		Kind: kube.Kind{Group: validation.SourceGroup, Name: source.String("spec.sourceRef.kind")}, Namespace: id.Namespace, Name: source.String("spec.sourceRef.name"),
-	})
+	upstream := p.Judge.Mirrors.Get(flux.Source(source))
 	behind := upstream.Has("status.artifact") && upstream.String("status.artifact.revision") != source.String("status.observedSourceArtifactRevision")
 	switch {
 	case failed && (!engine.HasCurrentArtifact(source) || behind):

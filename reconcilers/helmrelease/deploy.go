@@ -35,7 +35,7 @@ func (p *pass) nextAction(last *release.Record) helmv2.ReleaseAction {
 // deploy renders a new revision, takes it through the gate, and applies it.
 func (p *pass) deploy(ctx context.Context) error {
 	last := p.last
-	inPlace := p.outgoing != nil && p.outgoing.sameRecords(wanted(p.Object))
+	inPlace := p.outgoing != nil && p.outgoing.Key(p.Raw) == p.wanted.Key(p.Raw)
 	action := p.nextAction(last)
 	if inPlace {
 		if action = helmv2.ReleaseActionInstall; !p.Object.GetUninstall().KeepHistory {
@@ -104,7 +104,7 @@ func (p *pass) prepare(ctx context.Context, actor *release.Actor, action helmv2.
 		gate.Clear = p.clearOutgoing
 	}
 	progress := release.Progress{Owner: string(o.UID), Action: action, Inputs: p.digests.all, OCIDigest: p.chart.ociDigest}
-	record, err := release.NewRecord(helm.ReleaseName(o), o.GetReleaseNamespace(), last, rendered, progress, serverSide)
+	record, err := release.NewRecord(p.wanted.Name, p.wanted.Namespace, last, rendered, progress, serverSide)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 
 	"github.com/penstock-dev/penstock/internal/engine"
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/health"
 	"github.com/penstock-dev/penstock/internal/helm"
 	"github.com/penstock-dev/penstock/internal/helm/release"
@@ -35,7 +36,7 @@ func New(env *engine.Env) engine.Controller {
 	common := &shared{charts: memo.New(4096, func(helm.Identity) int64 { return 1 })}
 	start := func(step func(*pass, context.Context) error) func(context.Context, *run, *memory) error {
 		return func(ctx context.Context, r *run, m *memory) error {
-			p := &pass{run: r, shared: common, memory: m}
+			p := &pass{run: r, shared: common, memory: m, wanted: flux.ReleaseOf(r.Raw)}
 			defer p.unlockReleases()
 			err := engine.Fail(meta.ReconciliationFailedReason, step(p, ctx))
 			if failure := new(engine.Failure); errors.As(err, &failure) {
@@ -85,6 +86,7 @@ type pass struct {
 	*shared
 
 	memory *memory
+	wanted flux.Release
 	held   []string
 
 	rules     health.Rules
@@ -97,7 +99,7 @@ type pass struct {
 	// last is the newest revision, or nil.
 	last *release.Record
 	// outgoing is a release of this object that has to go before the present spec's can come.
-	outgoing *location
+	outgoing *flux.Release
 
 	// These are as in situation.
 	lacksInputs, forced, looked, altered bool

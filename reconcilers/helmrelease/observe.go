@@ -13,6 +13,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/penstock-dev/penstock/internal/engine"
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/helm"
 	"github.com/penstock-dev/penstock/internal/helm/release"
 	"github.com/penstock-dev/penstock/validation"
@@ -47,7 +48,7 @@ func (p *pass) observe(ctx context.Context) (err error) {
 	if p.client, err = p.Target(reading, o.Spec.KubeConfig); err != nil {
 		return engine.Fail("RESTClientError", err)
 	}
-	if p.storage, p.last, err = p.open(ctx, wanted(o), &p.memory.storage); err != nil {
+	if p.storage, p.last, err = p.open(ctx, p.wanted, &p.memory.storage); err != nil {
 		return engine.Fail("StateError", err)
 	}
 	p.storage.Written = p.remember
@@ -80,13 +81,13 @@ func (p *pass) labelEvents(configDigest string) {
 }
 
 // open locks a release for the rest of the run, and reads its last revision.
-func (p *pass) open(ctx context.Context, at location, cache *release.Cache) (*release.Storage, *release.Record, error) {
-	key := fmt.Sprint(p.client.Name, "/", at.storage, "/", at.name)
+func (p *pass) open(ctx context.Context, at flux.Release, cache *release.Cache) (*release.Storage, *release.Record, error) {
+	key := fmt.Sprint(p.client.Name, "/", at.Storage, "/", at.Name)
 	if holder, taken := p.locks.LoadOrStore(key, p); taken && holder != p {
 		return nil, nil, &engine.Waiting{Message: "Waiting for another HelmRelease to finish its work on this release", Until: time.Now().Add(time.Second)}
 	}
 	p.held = append(p.held, key)
-	storage, err := release.Open(ctx, p.client, at.storage, at.name, cache)
+	storage, err := release.Open(ctx, p.client, at.Storage, at.Name, cache)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -118,14 +119,14 @@ func (p *pass) noteAttempt() {
 }
 
 // findOutgoing gives the release that a change of name, namespace or chart leaves behind, or nil.
-func (p *pass) findOutgoing() *location {
+func (p *pass) findOutgoing() *flux.Release {
 	o := p.Object
-	if had, ok := recorded(o); ok && had != wanted(o) {
+	if had, ok := recorded(o); ok && had != p.wanted {
 		return &had
 	}
 	if p.managed() && p.chart.Name != "" && p.last.ChartIdentity().Name != p.chart.Name && p.last.Info.Status != release.Uninstalled &&
 		o.GetUpgrade().GetChartNameChangeStrategy() == helmv2.ChartNameChangeStrategyReinstall {
-		return new(wanted(o))
+		return new(p.wanted)
 	}
 	return nil
 }

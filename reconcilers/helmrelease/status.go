@@ -64,7 +64,7 @@ func (p *pass) condition(kind string) *metav1.Condition {
 
 func (p *pass) failedMessage(action helmv2.ReleaseAction, c helm.Identity, cause error) string {
 	return p.redact(fmt.Sprintf("Helm %s failed for release %s/%s with chart %s@%s: %s",
-		action, p.Object.GetReleaseNamespace(), helm.ReleaseName(p.Object), c.Name, c.Version, cause))
+		action, p.wanted.Namespace, p.wanted.Name, c.Name, c.Version, cause))
 }
 
 func (p *pass) noteDuration(r *release.Record) {

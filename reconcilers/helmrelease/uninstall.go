@@ -11,31 +11,18 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/penstock-dev/penstock/internal/engine"
-	"github.com/penstock-dev/penstock/internal/helm"
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/helm/release"
-	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/validation"
 )
 
-// location is where a release is.
-type location struct{ name, namespace, storage string }
-
-// sameRecords reports whether Helm would take the two for one release.
-func (l location) sameRecords(other location) bool {
-	return l.name == other.name && l.storage == other.storage
-}
-
-func wanted(o *helmv2.HelmRelease) location {
-	return location{helm.ReleaseName(o), o.GetReleaseNamespace(), o.GetStorageNamespace()}
-}
-
 // recorded gives where an object's status says that its release is.
-func recorded(o *helmv2.HelmRelease) (location, bool) {
+func recorded(o *helmv2.HelmRelease) (flux.Release, bool) {
 	latest := o.Status.History.Latest()
 	if latest == nil || o.Status.StorageNamespace == "" {
-		return location{}, false
+		return flux.Release{}, false
 	}
-	return location{latest.Name, latest.Namespace, o.Status.StorageNamespace}, true
+	return flux.Release{Name: latest.Name, Namespace: latest.Namespace, Storage: o.Status.StorageNamespace}, true
 }
 
 func (p *pass) finalize(ctx context.Context) (err error) {
@@ -45,7 +32,7 @@ func (p *pass) finalize(ctx context.Context) (err error) {
 	}
 	at, known := recorded(o)
 	if !known {
-		at = wanted(o)
+		at = p.wanted
 	}
 	reading, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
@@ -56,7 +43,7 @@ func (p *pass) finalize(ctx context.Context) (err error) {
 	case err == nil:
 	case !known && !errors.As(err, new(*engine.Waiting)) && p.storage == nil: // as far as anyone can tell, it never released
 	case errors.Is(err, validation.ErrNotFound) || p.AccountIsGone(ctx):
-		p.Warn(helmv2.UninstallFailedReason, fmt.Sprintf("the service account or kubeconfig is gone, so the release %s/%s was left", at.namespace, at.name))
+		p.Warn(helmv2.UninstallFailedReason, fmt.Sprintf("the service account or kubeconfig is gone, so the release %s/%s was left", at.Namespace, at.Name))
 	default:
 		return engine.Fail(helmv2.UninstallFailedReason, fmt.Errorf("%w\nTo delete the HelmRelease and leave its release, set spec.suspend", err))
 	}
@@ -70,7 +57,7 @@ func (p *pass) finalize(ctx context.Context) (err error) {
 
 // remove uninstalls a release, unless another HelmRelease claims it. One that the
 // status does not know must bear this object's mark.
-func (p *pass) remove(ctx context.Context, at location, known bool) error {
+func (p *pass) remove(ctx context.Context, at flux.Release, known bool) error {
 	storage, last, err := p.open(ctx, at, &release.Cache{})
 	if err != nil || last == nil || !known && last.Progress.Owner != string(p.Object.UID) {
 		return err
@@ -91,29 +78,14 @@ func (p *pass) remove(ctx context.Context, at location, known bool) error {
 	return nil
 }
 
-// The ways to find the HelmReleases that may claim a release, without reading them all.
-var (
-	byUID     = &validation.Index{Kind: validation.HelmRelease, Key: func(o validation.Object) string { return o.String("metadata.uid") }}
-	byRelease = &validation.Index{Kind: validation.HelmRelease, Key: func(o validation.Object) string {
-		return releaseKey(o, wanted(&helmv2.HelmRelease{
-			ObjectMeta: metav1.ObjectMeta{Namespace: o.Namespace(), Name: o.Name()},
-			Spec: helmv2.HelmReleaseSpec{
-				ReleaseName: o.String("spec.releaseName"), TargetNamespace: o.String("spec.targetNamespace"), StorageNamespace: o.String("spec.storageNamespace"),
-			},
-		}))
-	}}
-)
-
-// releaseKey names a release on the cluster that a HelmRelease writes to.
-func releaseKey(o validation.Object, at location) string {
-	return at.storage + "/" + at.name + "/" + kube.TargetOf(o)
-}
+// byUID finds the HelmRelease that wrote a revision.
+var byUID = &validation.Index{Kind: validation.HelmRelease, Key: func(o validation.Object) string { return o.String("metadata.uid") }}
 
 // claimant gives another HelmRelease, not being deleted, that names this release or wrote its last revision.
-func (p *pass) claimant(ctx context.Context, at location, last *release.Record) (validation.Object, error) {
+func (p *pass) claimant(ctx context.Context, at flux.Release, last *release.Record) (validation.Object, error) {
 	view := p.Judge.View(ctx, p.Cluster.Client())
 	writers, writersErr := view.Find(byUID, last.Progress.Owner)
-	namers, namersErr := view.Find(byRelease, releaseKey(p.Raw, at))
+	namers, namersErr := view.Find(flux.ByRelease, at.Key(p.Raw))
 	for _, other := range slices.Concat(writers, namers) {
 		if other.Ref() != p.ID && !other.Has("metadata.deletionTimestamp") {
 			return other, nil
@@ -145,7 +117,7 @@ func (p *pass) clearOutgoing(ctx context.Context) error {
 	status := &p.Object.Status
 	status.ClearHistory()
 	status.StorageNamespace, p.outgoing = p.Object.GetStorageNamespace(), nil
-	storage, last, err := p.open(ctx, wanted(p.Object), &p.memory.storage)
+	storage, last, err := p.open(ctx, p.wanted, &p.memory.storage)
 	if err == nil {
 		p.storage.Revisions, p.last = storage.Revisions, last
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/penstock-dev/penstock/internal/apply"
 	"github.com/penstock-dev/penstock/internal/artifact"
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/render"
 	"github.com/penstock-dev/penstock/validation"
@@ -58,8 +59,8 @@ type adoption struct {
 
 // visit adds the claims of k, reading its inputs with the identity of a stored Kustomization.
 func (a adoption) visit(ctx context.Context, k, identity validation.Object) error {
-	sameCluster, local := kube.TargetOf(k) == kube.TargetOf(a.Raw), kube.TargetOf(k) == ""
-	if sourceOf(k) != a.source.ID || !sameCluster && !local || a.CheckAccess(k.Namespace(), a.source.ID) != nil {
+	sameCluster, local := flux.Target(k) == flux.Target(a.Raw), flux.Target(k) == ""
+	if flux.Source(k) != a.source.ID || !sameCluster && !local || a.CheckAccess(k.Namespace(), a.source.ID) != nil {
 		return nil //nolint:nilerr // it may not read this source, so adopts nothing from it
 	}
 	of := subject{object: k, read: a.ReaderFor(identity, k.Namespace()), network: a.Outbound()}

@@ -11,6 +11,7 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 
 	"github.com/penstock-dev/penstock/internal/engine"
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/kube"
 )
 
@@ -34,7 +35,7 @@ func (p *pass) finalize(ctx context.Context) error {
 	var err error
 	if p.client, err = p.Target(ctx, p.Object.Spec.KubeConfig); err == nil {
 		// A rename is a deletion and a creation, and its objects move like any others.
-		p.source, _ = p.Source(sourceOf(p.Raw))
+		p.source, _ = p.Source(flux.Source(p.Raw))
 		outcome, err = p.prune(ctx, objects, false)
 	}
 	if err != nil && p.AccountIsGone(ctx) {

@@ -1,7 +1,6 @@
 package kustomization
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,9 +49,8 @@ func (p *pass) newHealthWatch(changes []apply.Change) *healthWatch {
 		}
 	}
 	if !p.Object.Spec.Wait {
-		for _, check := range p.Object.Spec.HealthChecks {
-			// As in Flux, only the group counts, so a version that is no longer served does no harm.
-			add(health.Target{Ref: kube.Ref{ID: kube.NewRef(cmp.Or(check.APIVersion, "apps/v1"), check.Kind, check.Namespace, check.Name).ID}})
+		for _, ref := range health.Listed(p.Raw) {
+			add(health.Target{Ref: ref})
 		}
 		return w
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/penstock-dev/penstock/internal/apply"
 	"github.com/penstock-dev/penstock/internal/engine"
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/health"
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/render"
@@ -86,13 +87,6 @@ func timeoutOf(k *kustomizev1.Kustomization) time.Duration {
 	return k.GetTimeout()
 }
 
-func sourceOf(k validation.Object) kube.ID {
-	return kube.ID{
-		Kind:      kube.Kind{Group: validation.SourceGroup, Name: k.String("spec.sourceRef.kind")},
-		Namespace: cmp.Or(k.String("spec.sourceRef.namespace"), k.Namespace()), Name: k.String("spec.sourceRef.name"),
-	}
-}
-
 func (p *pass) reconcile(ctx context.Context) error {
 	rules, err := health.Compile(p.Object.Spec.HealthCheckExprs)
 	if err != nil {
@@ -116,7 +110,7 @@ func (p *pass) reconcile(ctx context.Context) error {
 // observe finds the source, waits for dependencies, and renders.
 func (p *pass) observe(ctx context.Context) (err error) {
 	spec, status, m := p.Object.Spec, &p.Object.Status, p.memory
-	if p.source, err = p.Source(sourceOf(p.Raw)); err != nil {
+	if p.source, err = p.Source(flux.Source(p.Raw)); err != nil {
 		return err
 	}
 	revision := p.source.Artifact.Revision
@@ -132,7 +126,7 @@ func (p *pass) observe(ctx context.Context) (err error) {
 	}
 	if m.watch == nil {
 		err := p.AwaitDependencies(ctx, spec.DependsOn, func(dependency validation.Object) bool {
-			return sourceOf(dependency) != p.source.ID || dependency.String("status.lastAppliedRevision") == revision
+			return flux.Source(dependency) != p.source.ID || dependency.String("status.lastAppliedRevision") == revision
 		})
 		if err != nil {
 			return err

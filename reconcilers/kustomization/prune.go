@@ -11,27 +11,24 @@ import (
 
 	"github.com/penstock-dev/penstock/internal/apply"
 	"github.com/penstock-dev/penstock/internal/engine"
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/render"
 )
 
-const (
-	// allowEmpty on a Kustomization confirms that a render with no objects is meant.
-	allowEmpty      = "penstock.dev/allow-empty"
-	reasonPruneHeld = "PruneHeld"
-)
+const reasonPruneHeld = "PruneHeld"
 
 // pruneStale gives the objects that must stay in the inventory.
 func (p *pass) pruneStale(ctx context.Context, stale []kube.Ref) ([]kube.Ref, error) {
 	if len(stale) == 0 {
 		return nil, nil
 	}
-	unconfirmed := len(p.rendered.Objects) == 0 && p.Raw.Annotation(allowEmpty) != "true"
+	unconfirmed := len(p.rendered.Objects) == 0 && !flux.AllowsEmpty(p.Raw)
 	outcome, err := p.prune(ctx, stale, unconfirmed)
 	if err == nil && outcome.withheld > 0 {
 		err = engine.Fail(reasonPruneHeld, fmt.Errorf("revision %s renders no objects, so pruning the %d that exist is held; "+
 			"if that is meant, confirm it with: kubectl -n %s annotate kustomization %s %s=true",
-			p.source.Artifact.Revision, outcome.withheld, p.ID.Namespace, p.ID.Name, allowEmpty))
+			p.source.Artifact.Revision, outcome.withheld, p.ID.Namespace, p.ID.Name, flux.AllowEmpty))
 	}
 	return outcome.remaining, engine.Fail(meta.PruneFailedReason, err)
 }
@@ -103,5 +100,5 @@ func (p *pass) standsOn(id kube.ID) bool {
 	if id.Kind != kube.Namespace || p.client.Name != "" {
 		return false
 	}
-	return id.Name == p.Namespace || p.Object.DeletionTimestamp == nil && (id.Name == p.ID.Namespace || id.Name == sourceOf(p.Raw).Namespace)
+	return id.Name == p.Namespace || p.Object.DeletionTimestamp == nil && (id.Name == p.ID.Namespace || id.Name == flux.Source(p.Raw).Namespace)
 }

@@ -1,8 +1,7 @@
 package rules
 
 import (
-	"strings"
-
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -20,7 +19,7 @@ func init() {
 			if kind == validation.HelmRelease {
 				current = kind.Group + "/v2"
 			}
-			if strings.Contains(written, "beta") || strings.Contains(written, "alpha") {
+			if flux.IsPrerelease(written) {
 				s.Fault("apiVersion", written+" is not served by current Flux", "use "+current+"; flux migrate -f . rewrites a repository")
 			}
 		},

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -27,7 +28,7 @@ func checkChartSource(s *validation.Subject) {
 		s.Fault(spec+"version", "version is ignored for a chart from a "+kind, "remove it, and pin the source instead")
 	}
 	repository, chart := chartRepository(s), s.Object.String(spec+"chart")
-	if isOCIHelmRepository(repository) && strings.HasSuffix(strings.TrimRight(repository.String("spec.url"), "/"), "/"+chart) && s.Visible(repository.Ref()) {
+	if flux.IsOCIHelmRepository(repository) && strings.HasSuffix(strings.TrimRight(repository.String("spec.url"), "/"), "/"+chart) && s.Visible(repository.Ref()) {
 		s.Fault(spec+"chart", fmt.Sprintf("the URL of %s already ends in the chart's name, so the chart is looked for at .../%s/%s", repository.Ref(), chart, chart),
 			"drop the last part of that URL, or use an OCIRepository and spec.chartRef")
 	}

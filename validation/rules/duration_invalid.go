@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -48,7 +49,7 @@ func checkDurations(s *validation.Subject) {
 		case !ok:
 			s.Fault(field, fmt.Sprintf("%s %s is too long to decode, which breaks every list of this kind", name, text),
 				"use a duration under 2562047h; to stop reconciling, set spec.suspend")
-		case value == 0 && field == "spec.timeout" && s.Object.Kind().Group == validation.SourceGroup && !isOCIHelmRepository(s.Object):
+		case value == 0 && field == "spec.timeout" && s.Object.Kind().Group == validation.SourceGroup && !flux.IsOCIHelmRepository(s.Object):
 			s.Fault(field, "a timeout of zero ends every fetch before it starts", "remove spec.timeout to get 60s, or set a longer one")
 		}
 	}

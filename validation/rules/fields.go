@@ -31,10 +31,6 @@ func short(d time.Duration) string {
 	return text
 }
 
-func isOCIHelmRepository(o validation.Object) bool {
-	return o.Kind() == validation.HelmRepository && o.String("spec.type") == "oci"
-}
-
 // selectorsOf gives the selectors that a source sets, the winner first.
 func selectorsOf(o validation.Object) []string {
 	order := []string{"commit", "name", "tag", "semver", "branch"}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -28,7 +29,7 @@ create hides which it was, the finding is a warning. OCI HelmRepositories never 
 }
 
 func checkIntervalAgainstTimeout(s *validation.Subject) {
-	if isOCIHelmRepository(s.Object) || !s.Known("spec.interval") || !s.Known("spec.timeout") {
+	if flux.IsOCIHelmRepository(s.Object) || !s.Known("spec.interval") || !s.Known("spec.timeout") {
 		return
 	}
 	interval, hasInterval := duration(s.Object, "spec.interval")

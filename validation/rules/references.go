@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -22,27 +23,19 @@ var (
 	allSources    = append(slices.Clip(remoteSources), validation.HelmChart, validation.ExternalArtifact)
 )
 
-func refTo(from, entry validation.Object, kind validation.Kind) validation.Ref {
-	return validation.Ref{Kind: kind, Namespace: cmp.Or(entry.String("namespace"), from.Namespace()), Name: entry.String("name")}
-}
-
-func sourceAt(o validation.Object, field string) validation.Ref {
-	return refTo(o, o.Map(field), validation.Kind{Group: validation.SourceGroup, Name: o.String(field + ".kind")})
-}
-
 // referencesOf gives an object's sources, includes and dependencies.
 func referencesOf(o validation.Object) []reference {
 	var all []reference
-	for _, field := range []string{"spec.sourceRef", "spec.chartRef", "spec.chart.spec.sourceRef"} {
-		if to := sourceAt(o, field); slices.Contains(allSources, to.Kind) {
+	for _, field := range flux.SourceFields() {
+		if to := flux.SourceAt(o, field); slices.Contains(allSources, to.Kind) {
 			all = append(all, reference{field, to})
 		}
 	}
 	for i, include := range o.Maps("spec.include") {
-		all = append(all, reference{fmt.Sprintf("spec.include[%d].repository", i), refTo(o, include.Map("repository"), validation.GitRepository)})
+		all = append(all, reference{fmt.Sprintf("spec.include[%d].repository", i), flux.RefTo(o, include.Map("repository"), validation.GitRepository)})
 	}
-	for i, dependency := range o.Maps("spec.dependsOn") {
-		all = append(all, reference{fmt.Sprintf("spec.dependsOn[%d]", i), refTo(o, dependency, o.Kind())})
+	for i, dependency := range flux.Dependencies(o) {
+		all = append(all, reference{fmt.Sprintf("spec.dependsOn[%d]", i), dependency})
 	}
 	return slices.DeleteFunc(all, func(r reference) bool { return r.to.Name == "" })
 }
@@ -58,7 +51,7 @@ func chartSpec(o validation.Object) string {
 // chartRepository reads the HelmRepository of the subject's chart, or gives nil.
 func chartRepository(s *validation.Subject) validation.Object {
 	field := chartSpec(s.Object) + "sourceRef"
-	from := sourceAt(s.Object, field)
+	from := flux.SourceAt(s.Object, field)
 	if from.Kind != validation.HelmRepository || from.Name == "" || !resolved(s, field, from.Name, from.Namespace) {
 		return nil
 	}

@@ -1,9 +1,9 @@
 package rules
 
 import (
-	"cmp"
 	"fmt"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -22,32 +22,13 @@ func init() {
 	})
 }
 
-// release is where a HelmRelease installs.
-type release struct{ name, target, storage string }
-
-func releaseOf(o validation.Object) release {
-	name, target := o.Name(), o.String("spec.targetNamespace")
-	if target != "" {
-		name = target + "-" + name
-	}
-	return release{cmp.Or(o.String("spec.releaseName"), name), cmp.Or(target, o.Namespace()), cmp.Or(o.String("spec.storageNamespace"), o.Namespace())}
-}
-
-var byRelease = &validation.Index{Kind: validation.HelmRelease, Key: func(o validation.Object) string {
-	r, cluster := releaseOf(o), ""
-	if o.Has("spec.kubeConfig") {
-		cluster = fmt.Sprint(o.Namespace(), o.Map("spec.kubeConfig"))
-	}
-	return r.storage + "/" + r.name + "/" + cluster
-}}
-
 func checkReleaseClash(s *validation.Subject) {
-	r, key := releaseOf(s.Object), byRelease.Key(s.Object)
+	r, key := flux.ReleaseOf(s.Object), flux.ByRelease.Key(s.Object)
 	// With no namespace yet, two of these may still land in different ones.
-	if r.storage == "" || !resolved(s, "spec.releaseName", key) {
+	if r.Storage == "" || !resolved(s, "spec.releaseName", key) {
 		return
 	}
-	for _, other := range sorted(s.Find(byRelease, key)) {
+	for _, other := range sorted(s.Find(flux.ByRelease, key)) {
 		if other.Ref() == s.Object.Ref() {
 			continue
 		}
@@ -55,7 +36,7 @@ func checkReleaseClash(s *validation.Subject) {
 		if other.Has("metadata.deletionTimestamp") || s.Old == nil && holdsRelease(s.Object, other) {
 			report = s.Warn
 		}
-		report("spec.releaseName", fmt.Sprintf("the release %s/%s is also managed by %s", r.storage, r.name, s.Mention(other.Ref())),
+		report("spec.releaseName", fmt.Sprintf("the release %s/%s is also managed by %s", r.Storage, r.Name, s.Mention(other.Ref())),
 			"choose another spec.releaseName or spec.storageNamespace. If this is a rename, suspend the old object first and then delete it: "+
 				"Flux uninstalls the release of one that is not suspended")
 	}
@@ -64,8 +45,8 @@ func checkReleaseClash(s *validation.Subject) {
 // holdsRelease reports whether a stored HelmRelease has the better claim: it alone installed the release, or else it is older.
 func holdsRelease(o, other validation.Object) bool {
 	installed := func(o validation.Object) bool {
-		r, history := releaseOf(o), o.Maps("status.history")
-		return len(history) > 0 && history[0].String("name") == r.name && o.String("status.storageNamespace") == r.storage
+		r, history := flux.ReleaseOf(o), o.Maps("status.history")
+		return len(history) > 0 && history[0].String("name") == r.Name && o.String("status.storageNamespace") == r.Storage
 	}
 	if installed(o) != installed(other) {
 		return installed(o)

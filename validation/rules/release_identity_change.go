@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -23,11 +24,11 @@ func checkReleaseIdentity(s *validation.Subject) {
 	if s.Old == nil {
 		return
 	}
-	was, is := releaseOf(s.Old), releaseOf(s.Object)
+	was, is := flux.ReleaseOf(s.Old), flux.ReleaseOf(s.Object)
 	for _, part := range []struct{ field, what, was, is string }{
-		{"spec.targetNamespace", "target namespace", was.target, is.target},
-		{"spec.storageNamespace", "storage namespace", was.storage, is.storage},
-		{"spec.releaseName", "name", was.name, is.name},
+		{"spec.targetNamespace", "target namespace", was.Namespace, is.Namespace},
+		{"spec.storageNamespace", "storage namespace", was.Storage, is.Storage},
+		{"spec.releaseName", "name", was.Name, is.Name},
 	} {
 		if part.was != part.is {
 			s.Fault(part.field, fmt.Sprintf("the release's %s changes from %q to %q, so it will be uninstalled and installed anew", part.what, part.was, part.is),

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -30,11 +31,7 @@ func dataAt(s *validation.Subject, kind validation.Kind, field, name string) *se
 	if object == nil {
 		return nil
 	}
-	if kind == validation.Secret {
-		return &secret{s, field, object, object.SecretData()}
-	}
-	// A ConfigMap's data reads as a Secret's stringData does.
-	return &secret{s, field, object, validation.Object{"stringData": object["data"]}.SecretData()}
+	return &secret{s, field, object, flux.WrittenData(object)}
 }
 
 // has reports whether any of the keys has a value, readable or not.

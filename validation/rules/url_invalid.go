@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/giturl"
 	"github.com/penstock-dev/penstock/validation"
 )
@@ -35,11 +36,11 @@ func checkURL(s *validation.Subject) {
 		_, err = giturl.Parse(raw)
 	case kind == validation.OCIRepository:
 		err = checkOCIURL(raw, true)
-	case isOCI && !isOCIHelmRepository(s.Object):
+	case isOCI && !flux.IsOCIHelmRepository(s.Object):
 		s.Fault("spec.url", "the URL is an OCI registry, but spec.type is not oci", "set spec.type: oci")
 	case isOCI:
 		err = checkOCIURL(raw, false)
-	case isOCIHelmRepository(s.Object):
+	case flux.IsOCIHelmRepository(s.Object):
 		s.Fault("spec.url", "spec.type is oci, but the URL does not start with oci://", "remove spec.type, or use an oci:// URL")
 	default:
 		_, err = giturl.ParseAs(raw, "https", "http")

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -20,14 +21,11 @@ func init() {
 	})
 }
 
-var (
-	variableName  = regexp.MustCompile(`^[_a-zA-Z]\w*$`)
-	illegalInName = regexp.MustCompile(`^\d|\W`)
-)
+var illegalInName = regexp.MustCompile(`^\d|\W`)
 
 func checkVariableNames(s *validation.Subject) {
 	for _, name := range slices.Sorted(maps.Keys(s.Object.Map("spec.postBuild.substitute"))) {
-		if field := "spec.postBuild.substitute." + name; !variableName.MatchString(name) && resolved(s, field, name) {
+		if field := "spec.postBuild.substitute." + name; !flux.IsVariableName(name) && resolved(s, field, name) {
 			s.Fault(field, fmt.Sprintf("%q is not a legal variable name", name),
 				"use only letters, digits and _, as in "+illegalInName.ReplaceAllString(name, "_"))
 		}

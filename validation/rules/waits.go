@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -26,7 +27,7 @@ var byOwner = &validation.Index{Kind: validation.Kustomization, Key: func(o vali
 func edgesOf(s *validation.Subject, o validation.Object) []edge {
 	var edges []edge
 	for i, dependency := range o.Maps("spec.dependsOn") {
-		if to := refTo(o, dependency, o.Kind()); to.Name != "" {
+		if to := flux.RefTo(o, dependency, o.Kind()); to.Name != "" {
 			edges = append(edges, edge{reference{fmt.Sprintf("spec.dependsOn[%d]", i), to}, dependency.String("readyExpr") != ""})
 		}
 	}
@@ -40,7 +41,7 @@ func edgesOf(s *validation.Subject, o validation.Object) []edge {
 	})
 	if !o.Bool("spec.wait") {
 		for i, check := range o.Maps("spec.healthChecks") {
-			if to := refTo(o, check, validation.Kustomization); check.String("kind") == to.Kind.Name && to != self && to.Name != "" {
+			if to := flux.RefTo(o, check, validation.Kustomization); check.String("kind") == to.Kind.Name && to != self && to.Name != "" {
 				edges = append(edges, edge{reference{fmt.Sprintf("spec.healthChecks[%d]", i), to}, soft})
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/internal/pointer"
 	"github.com/penstock-dev/penstock/internal/selector"
 	"github.com/penstock-dev/penstock/validation"
 )
@@ -96,9 +97,7 @@ func (a *Actor) compare(ctx context.Context, m kube.Manifest, ignored []string) 
 		return nil, 0, err
 	}
 	desired := m.Object()
-	for _, pointer := range ignored {
-		copyField(desired, live, pointer)
-	}
+	copyFields(desired, live, ignored)
 	if m, err = kube.NewManifest(desired); err != nil {
 		return nil, 0, err
 	}
@@ -112,18 +111,24 @@ func (a *Actor) compare(ctx context.Context, m kube.Manifest, ignored []string) 
 		return nil, 0, err
 	}
 	shape := kube.StampOf(kube.Unstructured(live)).Shape
-	for _, pointer := range ignored {
-		copyField(merged, live, pointer)
-	}
+	copyFields(merged, live, ignored)
 	for _, o := range []validation.Object{live, merged} {
 		o["metadata"] = map[string]any{"labels": o.Map("metadata")["labels"], "annotations": o.Map("metadata")["annotations"]}
 		delete(o, "status")
 	}
-	if paths := differences("", map[string]any(live), map[string]any(merged)); len(paths) > 0 && !optsOut(live) {
+	if paths := pointer.Differences(live, merged); len(paths) > 0 && !optsOut(live) {
 		slices.Sort(paths)
 		return &Drift{m, paths}, 0, nil
 	}
 	return nil, shape, nil
+}
+
+// copyFields gives the fields that into has the values that from has there, or removes those that from lacks.
+func copyFields(into, from validation.Object, pointers []string) {
+	for _, text := range pointers {
+		field := pointer.Parse(text)
+		field.Replace(into, field.Get(from))
+	}
 }
 
 // Correct undoes drift.

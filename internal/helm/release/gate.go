@@ -131,7 +131,7 @@ func (g *gating) add(role role, objects ...kube.Manifest) {
 	for _, m := range objects {
 		it := &candidate{Manifest: m, role: role}
 		if g.all = append(g.all, it); m.Kind == kube.CRD {
-			it.defines = definedBy(m.Object())
+			it.defines = kube.Defines(m.Object())
 		}
 	}
 }

@@ -48,7 +48,7 @@ func (a *Actor) place(ctx context.Context, namespace string, objects []validatio
 	namespaced := map[kube.Kind]bool{}
 	for _, o := range objects {
 		if o.Kind() == kube.CRD {
-			namespaced[definedBy(o)] = o.String("spec.scope") != "Cluster"
+			namespaced[kube.Defines(o)] = o.String("spec.scope") != "Cluster"
 		}
 	}
 	manifests := make([]kube.Manifest, len(objects))
@@ -73,10 +73,6 @@ func (a *Actor) place(ctx context.Context, namespace string, objects []validatio
 		}
 	}
 	return manifests, nil
-}
-
-func definedBy(crd validation.Object) kube.Kind {
-	return kube.Kind{Group: crd.String("spec.group"), Name: crd.String("spec.names.kind")}
 }
 
 // requests bounds the API requests of one step.
@@ -122,7 +118,7 @@ func (a *Actor) each(ctx context.Context, objects []kube.Manifest, verb string, 
 
 // explain gives an object's error with a fix where one is known, and with no secret value.
 func (a *Actor) explain(m kube.Manifest, err error) string {
-	message, sensitive := err.Error(), slices.Clip(a.Sensitive)
+	message := err.Error()
 	switch {
 	case meta.IsNoMatchError(err):
 		message += "; install its CRD first, with dependsOn or, if the chart has it, with crds: Create under spec.install and spec.upgrade; or correct apiVersion"
@@ -131,18 +127,7 @@ func (a *Actor) explain(m kube.Manifest, err error) string {
 	case lacksPermission(err):
 		message += "; grant that to the account, or name another in spec.serviceAccountName"
 	}
-	if m.Kind == validation.Secret {
-		secret := m.Object()
-		for _, section := range []string{"data", "stringData"} {
-			for _, value := range secret.Map(section) {
-				sensitive = append(sensitive, fmt.Sprint(value))
-			}
-		}
-		for _, value := range secret.SecretData() {
-			sensitive = append(sensitive, string(value.Bytes))
-		}
-	}
-	return redact.Text(message, sensitive)
+	return redact.Text(message, append(redact.Values(m.Object()), a.Sensitive...))
 }
 
 // lacksPermission tells RBAC's refusal from that of a policy or a quota.

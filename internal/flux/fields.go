@@ -1,0 +1,34 @@
+package flux
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// AllowEmpty is the annotation that confirms that a Kustomization is meant to render no objects.
+const AllowEmpty = "penstock.dev/allow-empty"
+
+// AllowsEmpty reports whether a Kustomization may prune all that it has.
+func AllowsEmpty(k validation.Object) bool { return k.Annotation(AllowEmpty) == "true" }
+
+// LeftAlone reports whether an object's marks, by their short names, take it out of reconciliation.
+func LeftAlone(marks map[string]string) bool {
+	return marks["reconcile"] == "disabled" || marks["ssa"] == "ignore"
+}
+
+// IsOCIHelmRepository recognises the one source that has nothing to fetch, and no status.
+func IsOCIHelmRepository(o validation.Object) bool {
+	return o.Kind() == validation.HelmRepository && o.String("spec.type") == "oci"
+}
+
+// IsPrerelease reports whether an API version is an alpha or beta one.
+func IsPrerelease(version string) bool {
+	return strings.Contains(version, "beta") || strings.Contains(version, "alpha")
+}
+
+var variableName = regexp.MustCompile(`^[_a-zA-Z]\w*$`)
+
+// IsVariableName reports whether postBuild takes a name.
+func IsVariableName(name string) bool { return variableName.MatchString(name) }
