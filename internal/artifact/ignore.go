@@ -19,14 +19,24 @@ type Ignore struct{ matcher gitignore.Matcher }
 // spec.ignore. Any pattern turns off the default exclusions, but for those of
 // version control.
 func NewIgnore(files Files, spec *string) Ignore {
-	patterns := readPatterns(files, ".")
-	if spec != nil {
-		patterns = append(patterns, sourceignore.ReadPatterns(strings.NewReader(*spec), nil)...)
-	}
+	patterns := allPatterns(files, spec)
 	if len(patterns) == 0 {
 		return Ignore{sourceignore.NewDefaultMatcher(nil, nil)}
 	}
 	return Ignore{sourceignore.NewMatcher(append(sourceignore.VCSPatterns(nil), patterns...))}
+}
+
+// NewExplicitIgnore is NewIgnore without the default exclusions, as Flux has it for buckets.
+func NewExplicitIgnore(files Files, spec *string) Ignore {
+	return Ignore{sourceignore.NewMatcher(allPatterns(files, spec))}
+}
+
+func allPatterns(files Files, spec *string) []gitignore.Pattern {
+	patterns := readPatterns(files, ".")
+	if spec != nil {
+		patterns = append(patterns, sourceignore.ReadPatterns(strings.NewReader(*spec), nil)...)
+	}
+	return patterns
 }
 
 func readPatterns(files Files, dir string) []gitignore.Pattern {

@@ -5,9 +5,7 @@ import (
 	_ "crypto/sha512" // a digest may use it
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"net/http"
 	"os"
 	"path"
 	"path/filepath"
@@ -17,8 +15,9 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/opencontainers/go-digest"
-	"golang.org/x/sync/singleflight"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/penstock-dev/penstock/internal/memo"
 )
 
 // ErrMissing is an artifact that is not on this replica's disk, or is damaged there.
@@ -30,13 +29,15 @@ type Owner struct{ Kind, Namespace, Name string }
 
 func (o Owner) dir() string { return path.Join(strings.ToLower(o.Kind), o.Namespace, o.Name) }
 
+// treeBudget is how many bytes of unpacked files stay in memory. The newest tree always does.
+const treeBudget = 96 << 20
+
 // Store keeps artifacts on disk under their digest. The disk is only a cache:
 // whatever is lost is fetched again.
 type Store struct {
 	root, baseURL string
 	limits        Limits
-	trees         treeCache
-	loads         singleflight.Group
+	trees         *memo.Cache[*Tree]
 }
 
 // NewStore makes the directory if needed. baseURL is where others reach ServeHTTP.
@@ -44,7 +45,8 @@ func NewStore(root, baseURL string, limits Limits) (*Store, error) {
 	if err := os.MkdirAll(root, 0o750); err != nil {
 		return nil, fmt.Errorf("making the storage directory: %w", err)
 	}
-	return &Store{root: root, baseURL: baseURL, limits: limits}, nil
+	weigh := func(t *Tree) int64 { return t.size + 256*int64(len(t.files)) } // each file has its bookkeeping too
+	return &Store{root, baseURL, limits, memo.New(treeBudget, weigh)}, nil
 }
 
 // Limits gives the limits on one artifact.
@@ -64,7 +66,7 @@ func (s *Store) PutTree(owner Owner, revision string, tree *Tree) (*meta.Artifac
 	}
 	a, err := s.Put(owner, revision, ".tar.gz", data)
 	if err == nil {
-		s.trees.add(s.file(owner, a), tree)
+		s.trees.Put(s.file(owner, a), tree)
 	}
 	return a, err
 }
@@ -115,7 +117,7 @@ func (s *Store) trim(dir string) {
 	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	for _, old := range files[min(2, len(files)):] {
 		_ = os.Remove(filepath.Join(dir, old.Name()))
-		s.trees.remove(filepath.Join(dir, old.Name()))
+		s.trees.Forget(filepath.Join(dir, old.Name()))
 	}
 }
 
@@ -157,81 +159,16 @@ func verify(a *meta.Artifact, data []byte) error {
 
 // Open gives an artifact's files, or ErrMissing.
 func (s *Store) Open(owner Owner, a *meta.Artifact) (*Tree, error) {
-	name := s.file(owner, a)
-	if tree := s.trees.get(name); tree != nil {
-		return tree, nil
-	}
-	loaded, err, _ := s.loads.Do(name, func() (any, error) {
+	return s.trees.Get(context.Background(), s.file(owner, a), func() (*Tree, error) {
 		data, err := s.Read(owner, a)
 		if err != nil {
 			return nil, err
 		}
-		tree, err := Extract(data, s.limits)
-		if err == nil {
-			s.trees.add(name, tree)
-		}
-		return tree, err
+		return Extract(data, s.limits)
 	})
-	tree, _ := loaded.(*Tree)
-	return tree, err
-}
-
-// inCluster reaches other artifact servers directly: a proxy is for the outside.
-var inCluster = &http.Client{Transport: &http.Transport{IdleConnTimeout: time.Minute}}
-
-// Download copies an artifact from another server, checked against its digest.
-func (s *Store) Download(ctx context.Context, owner Owner, a *meta.Artifact, url string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return fmt.Errorf("downloading the artifact: %w", err)
-	}
-	response, err := inCluster.Do(request)
-	if err != nil {
-		return fmt.Errorf("downloading the artifact: %w", err)
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("downloading %s: %s", url, response.Status)
-	}
-	data, err := ReadAll(response.Body, s.limits)
-	if err != nil {
-		return fmt.Errorf("downloading %s: %w", url, err)
-	}
-	if err := verify(a, data); err != nil {
-		return err
-	}
-	return s.write(s.file(owner, a), data)
-}
-
-// ReadAll reads a download, within the limit.
-func ReadAll(r io.Reader, limits Limits) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, limits.Download+1))
-	if int64(len(data)) > limits.Download {
-		return nil, fmt.Errorf("the download is over %d MiB; make it smaller, or raise --max-download-size", limits.Download>>20)
-	}
-	return data, err
 }
 
 // Remove deletes all of an owner's artifacts.
 func (s *Store) Remove(owner Owner) error {
 	return os.RemoveAll(filepath.Join(s.root, filepath.FromSlash(owner.dir())))
-}
-
-// ServeHTTP serves /KIND/NAMESPACE/NAME/DIGEST.EXTENSION. It lists no directory.
-func (s *Store) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	dir, base := path.Split(Confine(r.URL.Path))
-	hex, _, _ := strings.Cut(base, ".")
-	file, err := os.OpenInRoot(s.root, filepath.FromSlash(dir+hex))
-	if err != nil {
-		http.NotFound(w, r)
-		return
-	}
-	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err != nil || info.IsDir() {
-		http.NotFound(w, r)
-		return
-	}
-	w.Header().Set("Content-Type", "application/octet-stream")
-	http.ServeContent(w, r, base, info.ModTime(), file)
 }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -17,12 +16,9 @@ import (
 	"github.com/penstock-dev/penstock/validation"
 )
 
-const (
-	defaultConcurrency = 16
-	// slowAfter is when a run stops counting against the pool. One that lasts this
-	// long is waiting on something remote, and must not hold up the others.
-	slowAfter = time.Second
-)
+// slowAfter is when a run stops counting against the pool. One that lasts this
+// long is waiting on something remote, and must not hold up the others.
+const slowAfter = time.Second
 
 // errSuperseded is the cause of cancelling a run that newer intent has overtaken.
 var errSuperseded = errors.New("superseded by a newer change")
@@ -99,7 +95,7 @@ func settled(o validation.Object) bool {
 func (c *controller[T, M]) dispatch(ctx, accepting context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	pool := make(chan struct{}, cmp.Or(c.env.Concurrency, defaultConcurrency))
+	pool := make(chan struct{}, c.env.Concurrency)
 	for {
 		select {
 		case pool <- struct{}{}:

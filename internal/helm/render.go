@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 
@@ -153,4 +154,26 @@ func Parse(text string) ([]validation.Object, error) {
 		}
 	}
 	return objects, nil
+}
+
+// markFloats writes each float with an exponent, so that it is still one after a
+// trip through JSON. Templates tell the floats of YAML from the integers of --set.
+func markFloats(value any) any {
+	switch value := value.(type) {
+	case float64:
+		return json.Number(strconv.FormatFloat(value, 'e', -1, 64))
+	case Values:
+		marked := make(Values, len(value))
+		for key, item := range value {
+			marked[key] = markFloats(item)
+		}
+		return marked
+	case []any:
+		marked := make([]any, len(value))
+		for i, item := range value {
+			marked[i] = markFloats(item)
+		}
+		return marked
+	}
+	return value
 }

@@ -145,3 +145,26 @@ func mentionsCapabilities(c *chart.Chart) bool {
 	return slices.ContainsFunc(c.Raw, func(f *chart.File) bool { return bytes.Contains(f.Data, capabilitiesWord) }) ||
 		slices.ContainsFunc(c.Dependencies(), mentionsCapabilities)
 }
+
+// dropNullDefaults keeps a chart's own nulls out of its templates, as Helm 4 does, so that a release
+// renders as it does under Flux. A null that removes a subchart's default stays to do so.
+func dropNullDefaults(c *chart.Chart) {
+	subcharts := Values{}
+	for _, sub := range c.Dependencies() {
+		dropNullDefaults(sub)
+		subcharts[sub.Name()] = sub.Values
+	}
+	dropNulls(c.Values, subcharts)
+}
+
+func dropNulls(values, unlessIn Values) {
+	for key, value := range values {
+		other, needed := unlessIn[key]
+		if nested, ok := value.(Values); ok {
+			below, _ := other.(Values)
+			dropNulls(nested, below)
+		} else if value == nil && !needed {
+			delete(values, key)
+		}
+	}
+}

@@ -1,18 +1,13 @@
 package helm
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
-	"github.com/opencontainers/go-digest"
-	yamlv2 "go.yaml.in/yaml/v2"
-	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/strvals"
 	"sigs.k8s.io/yaml"
 
@@ -119,73 +114,4 @@ func setPath(values Values, path, value string, literal bool) error {
 		return strvals.ParseIntoString(path+"="+strings.Trim(value, `'"`), values)
 	}
 	return strvals.ParseInto(path+"="+value, values)
-}
-
-// DigestValues gives Flux's config digest: that of the values as YAML, with keys in byte order.
-func DigestValues(values Values) string {
-	digester := digest.Canonical.Digester()
-	if len(values) > 0 {
-		_ = yamlv2.NewEncoder(digester.Hash()).Encode(sorted(yaml.JSONObjectToYAMLObject(values))) // it came from JSON
-	}
-	return digester.Digest().String()
-}
-
-func sorted(value any) any {
-	switch value := value.(type) {
-	case yamlv2.MapSlice:
-		slices.SortFunc(value, func(a, b yamlv2.MapItem) int { return strings.Compare(fmt.Sprint(a.Key), fmt.Sprint(b.Key)) })
-		for _, item := range value {
-			sorted(item.Value)
-		}
-	case []any:
-		for _, item := range value {
-			sorted(item)
-		}
-	}
-	return value
-}
-
-// dropNullDefaults keeps a chart's own nulls out of its templates, as Helm 4 does, so that a release
-// renders as it does under Flux. A null that removes a subchart's default stays to do so.
-func dropNullDefaults(c *chart.Chart) {
-	subcharts := Values{}
-	for _, sub := range c.Dependencies() {
-		dropNullDefaults(sub)
-		subcharts[sub.Name()] = sub.Values
-	}
-	dropNulls(c.Values, subcharts)
-}
-
-func dropNulls(values, unlessIn Values) {
-	for key, value := range values {
-		other, needed := unlessIn[key]
-		if nested, ok := value.(Values); ok {
-			below, _ := other.(Values)
-			dropNulls(nested, below)
-		} else if value == nil && !needed {
-			delete(values, key)
-		}
-	}
-}
-
-// markFloats writes each float with an exponent, so that it is still one after a
-// trip through JSON. Templates tell the floats of YAML from the integers of --set.
-func markFloats(value any) any {
-	switch value := value.(type) {
-	case float64:
-		return json.Number(strconv.FormatFloat(value, 'e', -1, 64))
-	case Values:
-		marked := make(Values, len(value))
-		for key, item := range value {
-			marked[key] = markFloats(item)
-		}
-		return marked
-	case []any:
-		marked := make([]any, len(value))
-		for i, item := range value {
-			marked[i] = markFloats(item)
-		}
-		return marked
-	}
-	return value
 }

@@ -44,8 +44,8 @@ type Row struct {
 	Message   string `json:"message"`
 }
 
-// RowOf sums up a Flux object.
-func RowOf(o validation.Object) Row {
+// rowOf sums up a Flux object.
+func rowOf(o validation.Object) Row {
 	ready := engine.Condition(o, meta.ReadyCondition)
 	row := Row{o.Kind().Name, o.Namespace(), o.Name(), Failed, "", ready.String("reason"), ready.String("message")}
 	row.Revision = cmp.Or(o.String("status.artifact.revision"), o.String("status.lastAppliedRevision"))
@@ -80,7 +80,7 @@ func Status(ctx context.Context, client kube.Client, namespace string) ([]Row, e
 		}
 		served = served || err == nil
 		for _, o := range objects {
-			rows = append(rows, RowOf(o))
+			rows = append(rows, rowOf(o))
 		}
 	}
 	if !served {
@@ -110,7 +110,7 @@ func Watch(ctx context.Context, cluster *kube.Cluster, namespace string, shown [
 		queue.Done(id)
 		row := Row{Kind: id.Kind.Name, Namespace: id.Namespace, Name: id.Name, State: Missing, Message: "deleted"}
 		if o := mirrors.Get(id); o != nil {
-			row = RowOf(o)
+			row = rowOf(o)
 		}
 		if key := [3]string{row.Kind, row.Namespace, row.Name}; last[key] != row && (namespace == "" || namespace == id.Namespace) {
 			last[key] = row

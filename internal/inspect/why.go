@@ -61,7 +61,7 @@ func (w *walker) visit(role string, id kube.ID) []Link {
 	if o == nil {
 		return []Link{{Role: role, ID: id, State: Missing, Message: "it does not exist", Next: "create it, or correct the name that refers to it"}}
 	}
-	row := RowOf(o)
+	row := rowOf(o)
 	link := Link{Role: role, ID: id, State: row.State, Message: row.Message, Timing: timing(o)}
 	if row.State != Suspended {
 		if cause := w.cause(o, row); !sound(cause) {

@@ -44,8 +44,8 @@ func (j *Judge) Evaluate(req validation.Request) validation.Result {
 	return validation.Evaluate(rules.All(), req)
 }
 
-// Covers reports whether any rule judges a kind.
-func (j *Judge) Covers(kind kube.Kind) bool {
+// covers reports whether any rule judges a kind.
+func (j *Judge) covers(kind kube.Kind) bool {
 	return slices.ContainsFunc(rules.All(), func(rule *validation.Rule) bool { return slices.Contains(rule.Kinds, kind) })
 }
 

@@ -24,7 +24,7 @@ func (j *Judge) Revision(ctx context.Context, client kube.Client, objects []kube
 	return &Revision{j, live, sync.OnceValue(func() validation.View {
 		var neighbours []validation.Object
 		for _, m := range objects {
-			if j.Covers(m.Kind) || m.Kind == validation.ConfigMap || m.Kind == validation.Namespace {
+			if j.covers(m.Kind) || m.Kind == validation.ConfigMap || m.Kind == validation.Namespace {
 				neighbours = append(neighbours, m.Object())
 			}
 		}
@@ -39,7 +39,7 @@ func (j *Judge) Revision(ctx context.Context, client kube.Client, objects []kube
 // Faults gives the denials for one object. As at admission, a fault that the
 // live object has already is not among them. An error means that it could not be judged.
 func (r *Revision) Faults(m kube.Manifest) (validation.Findings, error) {
-	if !r.judge.Covers(m.Kind) {
+	if !r.judge.covers(m.Kind) {
 		return nil, nil
 	}
 	request := validation.Request{Object: m.Object(), View: r.overlay(), OldView: r.live, Patience: patience, ErrorsOnly: true}

@@ -15,8 +15,8 @@ func InventoryID(id ID) string {
 	return strings.Join([]string{id.Namespace, name, id.Kind.Group, id.Kind.Name}, "_")
 }
 
-// ParseInventoryID is the inverse of InventoryID. A role's name may hold underscores of its own.
-func ParseInventoryID(text string) (id ID, ok bool) {
+// parseInventoryID is the inverse of InventoryID. A role's name may hold underscores of its own.
+func parseInventoryID(text string) (id ID, ok bool) {
 	parts := strings.Split(text, "_")
 	last := len(parts) - 1
 	if last < 3 {
@@ -33,7 +33,7 @@ func ParseInventoryID(text string) (id ID, ok bool) {
 func Inventory(owner validation.Object) []Ref {
 	var refs []Ref
 	for _, entry := range owner.Maps("status.inventory.entries") {
-		if id, ok := ParseInventoryID(entry.String("id")); ok {
+		if id, ok := parseInventoryID(entry.String("id")); ok {
 			refs = append(refs, Ref{id, entry.String("v")})
 		}
 	}

@@ -8,7 +8,7 @@ func TestInventoryIDs(t *testing.T) {
 		"_web__Namespace":         NewRef("v1", "Namespace", "", "web").ID,
 		"_system__read_only_rbac.authorization.k8s.io_ClusterRole": NewRef(RBACGroup+"/v1", "ClusterRole", "", "system:read_only").ID,
 	} {
-		if parsed, ok := ParseInventoryID(text); !ok || parsed != id || InventoryID(id) != text {
+		if parsed, ok := parseInventoryID(text); !ok || parsed != id || InventoryID(id) != text {
 			t.Errorf("%s gave %v, and %v gave %s", text, parsed, id, InventoryID(id))
 		}
 	}

@@ -34,9 +34,9 @@ type observer struct {
 	notify func(id ID, before, after validation.Object)
 }
 
-// NewMirror follows a kind for as long as the cluster lives, in whichever version
+// newMirror follows a kind for as long as the cluster lives, in whichever version
 // is served. A kind that is not installed is empty until it is.
-func NewMirror(c *Cluster, kind Kind) *Mirror {
+func newMirror(c *Cluster, kind Kind) *Mirror {
 	m := &Mirror{Kind: kind, cluster: c}
 	m.objects.keep, m.objects.changed = slim, m.changed
 	go wait.UntilWithContext(c.ctx, m.follow, 2*time.Second)
@@ -153,7 +153,7 @@ type Mirrors map[Kind]*Mirror
 func NewMirrors(c *Cluster, kinds ...Kind) Mirrors {
 	mirrors := Mirrors{}
 	for _, kind := range kinds {
-		mirrors[kind] = NewMirror(c, kind)
+		mirrors[kind] = newMirror(c, kind)
 	}
 	return mirrors
 }

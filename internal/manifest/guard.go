@@ -8,10 +8,10 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// MaxAliasNodes is how many nodes the aliases of one file may expand to.
-const MaxAliasNodes = 200_000
+// maxAliasNodes is how many nodes the aliases of one file may expand to.
+const maxAliasNodes = 200_000
 
-// Guard refuses YAML whose aliases never end or expand beyond MaxAliasNodes.
+// Guard refuses YAML whose aliases never end or expand beyond maxAliasNodes.
 // Either would take down a parser that follows them. It also refuses documents with
 // no separator between them, as jq prints, of which kustomize would keep only the
 // first. Other syntax errors pass: they are the real parser's to report.
@@ -50,8 +50,8 @@ func (a *aliasSizes) measure(node *yaml.Node) (int, error) {
 		if size == 0 {
 			return 0, &Error{node.Line, fmt.Sprintf("the YAML anchor &%s contains its own alias; remove the alias", node.Value)}
 		}
-		if a.expanded += size; a.expanded > MaxAliasNodes {
-			return 0, &Error{node.Line, fmt.Sprintf("YAML aliases expand to more than %d nodes; nest fewer aliases", MaxAliasNodes)}
+		if a.expanded += size; a.expanded > maxAliasNodes {
+			return 0, &Error{node.Line, fmt.Sprintf("YAML aliases expand to more than %d nodes; nest fewer aliases", maxAliasNodes)}
 		}
 		return size, nil
 	}

@@ -62,6 +62,23 @@ func (c *Cache[V]) Get(ctx context.Context, key string, load func() (V, error)) 
 	}
 }
 
+// Put keeps a value, unless the key has one or is being loaded.
+func (c *Cache[V]) Put(key string, value V) {
+	ended, cancel := context.WithCancel(context.Background())
+	cancel() // so that it waits for no other load
+	_, _ = c.Get(ended, key, func() (V, error) { return value, nil })
+}
+
+// Forget drops the value of a key, if it has one.
+func (c *Cache[V]) Forget(key string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if at := slices.Index(c.used, key); at >= 0 {
+		c.weight, c.used = c.weight-c.entries[key].weight, slices.Delete(c.used, at, at+1)
+		delete(c.entries, key)
+	}
+}
+
 func (c *Cache[V]) fill(ctx context.Context, key string, e *entry[V], load func() (V, error)) (V, error) {
 	defer c.settle(key, e) // after a panic too
 	value, err := load()

@@ -50,3 +50,16 @@ func TestOneCallersDeadlineDoesNotFailAnother(t *testing.T) {
 		t.Errorf("the first caller got %v", err)
 	}
 }
+
+func TestAForgottenValueFreesItsRoom(t *testing.T) {
+	cache := New(2, weighOne)
+	cache.Put("a", 1)
+	cache.Put("b", 2)
+	cache.Forget("b")
+	cache.Put("c", 3)
+	for key, want := range map[string]int{"a": 1, "b": 0, "c": 3} {
+		if got, _ := cache.Get(t.Context(), key, func() (int, error) { return 0, errors.New("not kept") }); got != want {
+			t.Errorf("%s is %d, want %d", key, got, want)
+		}
+	}
+}

@@ -2,10 +2,11 @@ package source
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"net/http"
 	"sync/atomic"
+
+	"github.com/penstock-dev/penstock/internal/artifact"
 )
 
 // Guarded gives a transport for a library that makes its own requests and follows
@@ -42,7 +43,7 @@ type metered struct {
 func (m *metered) Read(p []byte) (int, error) {
 	n, err := m.ReadCloser.Read(p)
 	if m.by.read.Add(int64(n)) > m.by.limit {
-		return 0, fmt.Errorf("the download is over %d MiB; make it smaller, or raise --max-download-size", m.by.limit>>20)
+		return 0, artifact.TooLarge(m.by.limit)
 	}
 	return n, err
 }

@@ -16,8 +16,6 @@ import (
 // Fault is a credential that cannot work. Its text holds none of the credential.
 type Fault struct {
 	Cause, Fix string
-	// Password is set when the key is sound and its password is at fault.
-	Password bool
 }
 
 func (f *Fault) Error() string { return f.Cause + ": " + f.Fix }

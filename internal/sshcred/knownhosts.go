@@ -25,8 +25,8 @@ type hostEntry struct {
 	matches func(address string) bool
 }
 
-// KeyscanCommand gives the command that prints known_hosts lines for host:port.
-func KeyscanCommand(address string) string {
+// keyscanCommand gives the command that prints known_hosts lines for host:port.
+func keyscanCommand(address string) string {
 	host, port, err := net.SplitHostPort(address)
 	switch {
 	case err != nil:
@@ -39,7 +39,7 @@ func KeyscanCommand(address string) string {
 
 // KeyscanFix says how to get known_hosts for host:port, which may be empty.
 func KeyscanFix(address string) string {
-	return "check the host's keys and store them as known_hosts: " + KeyscanCommand(address)
+	return "check the host's keys and store them as known_hosts: " + keyscanCommand(address)
 }
 
 // ParseKnownHosts reads a file, refusing it if any line is malformed. Errors are

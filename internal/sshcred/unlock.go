@@ -51,7 +51,7 @@ func (k *Key) Unlock(ctx context.Context, password []byte) (ssh.Signer, error) {
 		return k.signer, nil
 	}
 	if len(password) == 0 {
-		return nil, &Fault{Password: true, Cause: "identity is an encrypted key, and there is no password",
+		return nil, &Fault{Cause: "identity is an encrypted key, and there is no password",
 			Fix: "add the key's passphrase to the Secret as password, or use a key without one"}
 	}
 	id := [2][sha256.Size]byte{sha256.Sum256(k.pem), sha256.Sum256(password)}
@@ -92,7 +92,7 @@ func cached(id lru.Key) (unlockResult, bool) {
 }
 
 func (k *Key) decrypt(password []byte) (result unlockResult) {
-	fault := &Fault{Password: true, Cause: "password does not decrypt identity", Fix: "set password to the key's passphrase"}
+	fault := &Fault{Cause: "password does not decrypt identity", Fix: "set password to the key's passphrase"}
 	if bytes.HasSuffix(password, []byte("\n")) {
 		fault.Fix += "; the present one ends in a line break, which echo adds unless given -n"
 	}

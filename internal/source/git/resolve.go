@@ -23,8 +23,8 @@ type Target struct {
 	branch string
 }
 
-// Pinned gives the target of a ref that names a commit, which needs no server to resolve.
-func Pinned(ref *sourcev1.GitRepositoryRef) (target Target, pinned bool, err error) {
+// pinnedTarget gives the target of a ref that names a commit, which needs no server to resolve.
+func pinnedTarget(ref *sourcev1.GitRepositoryRef) (target Target, pinned bool, err error) {
 	if ref == nil || ref.Commit == "" {
 		return Target{}, false, nil
 	}
@@ -42,7 +42,7 @@ func revision(name string, commit plumbing.Hash) string {
 // Resolve finds what a ref selects. Of several selectors the first of commit,
 // name, tag, semver and branch wins. With none, the branch is master.
 func (s *Session) Resolve(ref *sourcev1.GitRepositoryRef) (Target, error) {
-	if target, pinned, err := Pinned(ref); pinned {
+	if target, pinned, err := pinnedTarget(ref); pinned {
 		return target, err
 	}
 	switch ref = cmp.Or(ref, &sourcev1.GitRepositoryRef{}); {

@@ -62,7 +62,7 @@ func (c *Checkout) submoduleRemote(dir string) (Remote, error) {
 			remote.URL = giturl.URL{URL: c.remote.URL.JoinPath(module.URL)}
 			return remote, nil
 		}
-		if remote.URL, err = giturl.Parse(FromSCP(module.URL)); err != nil {
+		if remote.URL, err = giturl.Parse(fromSCP(module.URL)); err != nil {
 			return Remote{}, err
 		}
 		if !source.SameOrigin(remote.URL.URL, c.remote.URL.URL) {
@@ -76,8 +76,8 @@ func (c *Checkout) submoduleRemote(dir string) (Remote, error) {
 	return Remote{}, errUndeclared
 }
 
-// FromSCP turns git@host:team/app into an ssh:// URL, and leaves a URL as it is.
-func FromSCP(address string) string {
+// fromSCP turns git@host:team/app into an ssh:// URL, and leaves a URL as it is.
+func fromSCP(address string) string {
 	host, repository, ok := strings.Cut(address, ":")
 	if !ok || strings.Contains(address, "://") {
 		return address
