@@ -10,26 +10,13 @@ const (
 // Kind is a type of object, in any API version.
 type Kind struct{ Group, Name string }
 
-// The kinds that rules judge or consult.
+// The other kinds that rules judge or consult.
 var (
-	GitRepository    = Kind{SourceGroup, "GitRepository"}
-	OCIRepository    = Kind{SourceGroup, "OCIRepository"}
-	HelmRepository   = Kind{SourceGroup, "HelmRepository"}
-	HelmChart        = Kind{SourceGroup, "HelmChart"}
-	Bucket           = Kind{SourceGroup, "Bucket"}
-	ExternalArtifact = Kind{SourceGroup, "ExternalArtifact"}
-	Kustomization    = Kind{KustomizeGroup, "Kustomization"}
-	HelmRelease      = Kind{HelmGroup, "HelmRelease"}
-	Secret           = Kind{"", "Secret"}
-	ConfigMap        = Kind{"", "ConfigMap"}
-	Namespace        = Kind{"", "Namespace"}
-	Policy           = Kind{"penstock.dev", "GatePolicy"}
+	Secret    = Kind{"", "Secret"}
+	ConfigMap = Kind{"", "ConfigMap"}
+	Namespace = Kind{"", "Namespace"}
+	Policy    = Kind{"penstock.dev", "GatePolicy"}
 )
-
-// FluxKinds lists the seven Flux kinds that the gate judges.
-func FluxKinds() []Kind {
-	return []Kind{GitRepository, OCIRepository, HelmRepository, HelmChart, Bucket, Kustomization, HelmRelease}
-}
 
 // Ref names one object.
 type Ref struct {

@@ -11,7 +11,7 @@ metadata:
 rules:
   # The neighbours that rules consult.
   - apiGroups: [source.toolkit.fluxcd.io, kustomize.toolkit.fluxcd.io, helm.toolkit.fluxcd.io]
-    resources: [gitrepositories, ocirepositories, helmrepositories, helmcharts, buckets, externalartifacts, kustomizations, helmreleases]
+    resources: [gitrepositories, ocirepositories, helmrepositories, helmcharts, buckets, externalartifacts, kustomizations, helmreleases] # go generate writes this list
     verbs: [get, list, watch]
   # Read by name when a spec refers to one, and never listed.
   - apiGroups: [""]

@@ -15,7 +15,7 @@ webhooks:
       - apiGroups: [source.toolkit.fluxcd.io, kustomize.toolkit.fluxcd.io, helm.toolkit.fluxcd.io]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
-        resources: [gitrepositories, ocirepositories, helmrepositories, helmcharts, buckets, kustomizations, helmreleases]
+        resources: [gitrepositories, ocirepositories, helmrepositories, helmcharts, buckets, kustomizations, helmreleases] # go generate writes this list
     # The API server evaluates this itself, so finalizers, annotations and
     # suspension go through with every replica down.
     matchConditions:

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/penstock-dev/penstock/internal/artifact"
+	"github.com/penstock-dev/penstock/internal/helm/chartrepo"
 	"github.com/penstock-dev/penstock/internal/judge"
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/sops"
@@ -42,6 +43,7 @@ type Env struct {
 	Store   *artifact.Store
 	Workers *worker.Pool
 	Hosts   *source.Hosts
+	Charts  *chartrepo.Client
 	Events  *Events
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/penstock-dev/penstock/config"
 	"github.com/penstock-dev/penstock/internal/artifact"
 	"github.com/penstock-dev/penstock/internal/engine"
+	"github.com/penstock-dev/penstock/internal/helm/chartrepo"
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/leader"
 	"github.com/penstock-dev/penstock/internal/source"
@@ -79,6 +80,7 @@ func (f *fullMode) run(life, stop context.Context) error {
 		Options: f.Options.Options, Cluster: f.cluster, Remotes: kube.NewRemotes(f.cluster, f.InsecureKubeconfig), Bus: f.bus, Judge: f.judge,
 		Store: f.store, Workers: worker.NewPool(f.Workers), Hosts: source.NewHosts(f.PerHost), Events: events,
 	}
+	env.Charts = chartrepo.NewClient(env.Workers, env.Hosts, f.store.Limits())
 	defer env.Workers.Close()
 	env.AnnounceArtifacts(life)
 	defer env.ExportObjects()()

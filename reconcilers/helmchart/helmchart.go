@@ -16,7 +16,6 @@ import (
 	"github.com/penstock-dev/penstock/internal/engine"
 	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/helm"
-	"github.com/penstock-dev/penstock/internal/helm/chartrepo"
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/memo"
 	"github.com/penstock-dev/penstock/validation"
@@ -45,18 +44,17 @@ type pass struct {
 	*run
 
 	memory   *memory
-	client   *chartrepo.Client
 	packages *memo.Cache[helm.Packaged]
 }
 
 // New gives the controller.
-func New(env *engine.Env, client *chartrepo.Client) engine.Controller {
+func New(env *engine.Env) engine.Controller {
 	packages := memo.New(packageBudget, func(p helm.Packaged) int64 { return int64(len(p.Archive)) })
 	return engine.New(env, engine.Kind[*sourcev1.HelmChart, memory]{
 		Kind: validation.HelmChart, Manager: "source-controller",
 		New: func() *sourcev1.HelmChart { return &sourcev1.HelmChart{} },
 		Reconcile: func(ctx context.Context, r *run, m *memory) error {
-			return (&pass{r, m, client, packages}).reconcile(ctx)
+			return (&pass{r, m, packages}).reconcile(ctx)
 		},
 		Finalize:      engine.RemoveArtifacts[*sourcev1.HelmChart, memory],
 		FailureReason: reasonPackage, Interruptible: true,

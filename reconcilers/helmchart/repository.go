@@ -64,7 +64,7 @@ func (p *pass) open(ctx context.Context, id kube.ID) (r repository, err error) {
 				return nil, err
 			}
 		}
-		index, err := p.client.ParseIndex(ctx, from.Artifact.Digest, func() ([]byte, error) { return p.Bytes(ctx, from) })
+		index, err := p.Charts.ParseIndex(ctx, from.Artifact.Digest, func() ([]byte, error) { return p.Bytes(ctx, from) })
 		if err != nil { // only the text: other runs hold the same error
 			return nil, errors.New(err.Error())
 		}
@@ -89,7 +89,7 @@ func (p *pass) fromRepository(ctx context.Context, id kube.ID) error {
 	p.Phase("fetch")
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
-	found, err := p.client.Find(ctx, r.Repository, spec.Chart, spec.Version)
+	found, err := p.Charts.Find(ctx, r.Repository, spec.Chart, spec.Version)
 	if err != nil {
 		return explainTimeout(ctx, r, err)
 	}
@@ -145,7 +145,7 @@ func (p *pass) fetchDependency(ctx context.Context, d helm.Dependency) ([]byte, 
 	}
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
-	archive, err := p.client.Fetch(ctx, r.Repository, d.Name, d.Version)
+	archive, err := p.Charts.Fetch(ctx, r.Repository, d.Name, d.Version)
 	if err != nil {
 		return nil, explainTimeout(ctx, r, err)
 	}

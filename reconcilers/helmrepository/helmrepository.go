@@ -11,23 +11,20 @@ import (
 
 	"github.com/penstock-dev/penstock/internal/engine"
 	"github.com/penstock-dev/penstock/internal/giturl"
-	"github.com/penstock-dev/penstock/internal/helm/chartrepo"
 	"github.com/penstock-dev/penstock/reconcilers/internal/fetching"
 	"github.com/penstock-dev/penstock/validation"
 )
 
 type run = engine.Run[*sourcev1.HelmRepository]
 
-// New gives the controller. What it parses stays in the client, for the HelmCharts.
-func New(env *engine.Env, client *chartrepo.Client) engine.Controller {
-	kind := fetching.Kind(validation.HelmRepository, sourcev1.IndexationFailedReason, func(ctx context.Context, r *run, _ *struct{}) error {
-		return sync(ctx, r, client)
-	})
+// New gives the controller. What it parses stays in env.Charts, for the HelmCharts.
+func New(env *engine.Env) engine.Controller {
+	kind := fetching.Kind(validation.HelmRepository, sourcev1.IndexationFailedReason, sync)
 	kind.Static = func(o *sourcev1.HelmRepository) bool { return o.Spec.Type == sourcev1.HelmRepositoryTypeOCI }
 	return engine.New(env, kind)
 }
 
-func sync(ctx context.Context, r *run, client *chartrepo.Client) error {
+func sync(ctx context.Context, r *run, _ *struct{}) error {
 	if r.Object.Spec.Interval.Duration == 0 { // it is optional on this kind
 		r.AgainIn(r.Object.GetRequeueAfter())
 	}
@@ -35,14 +32,14 @@ func sync(ctx context.Context, r *run, client *chartrepo.Client) error {
 	if err != nil {
 		return err
 	}
-	data, err := client.DownloadIndex(ctx, repository)
+	data, err := r.Charts.DownloadIndex(ctx, repository)
 	if err != nil {
 		return err
 	}
 	owner, status, revision := engine.OwnerOf(r.ID), &r.Object.Status, digest.FromBytes(data).String()
 	if !status.Artifact.HasRevision(revision) || !r.Store.Serves(owner, status.Artifact) {
 		r.Phase("parse")
-		if _, err := client.ParseIndex(ctx, revision, func() ([]byte, error) { return data, nil }); err != nil {
+		if _, err := r.Charts.ParseIndex(ctx, revision, func() ([]byte, error) { return data, nil }); err != nil {
 			return err
 		}
 		stored, err := r.Store.Put(owner, revision, ".yaml", data)

@@ -17,10 +17,13 @@ type reference struct {
 }
 
 var (
-	appliers      = []validation.Kind{validation.Kustomization, validation.HelmRelease}
-	chartUsers    = []validation.Kind{validation.HelmRelease, validation.HelmChart}
-	remoteSources = []validation.Kind{validation.GitRepository, validation.OCIRepository, validation.HelmRepository, validation.Bucket}
-	allSources    = append(slices.Clip(remoteSources), validation.HelmChart, validation.ExternalArtifact)
+	appliers   = []validation.Kind{validation.Kustomization, validation.HelmRelease}
+	chartUsers = []validation.Kind{validation.HelmRelease, validation.HelmChart}
+	// remoteSources have an address of their own. A new source kind is bound by the policy's rules from the start.
+	remoteSources = slices.DeleteFunc(validation.FluxKinds(), func(kind validation.Kind) bool {
+		return kind.Group != validation.SourceGroup || kind == validation.HelmChart
+	})
+	allSources = append(slices.Clip(remoteSources), validation.HelmChart, validation.ExternalArtifact)
 )
 
 // referencesOf gives an object's sources, includes and dependencies.
