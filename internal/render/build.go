@@ -59,7 +59,8 @@ func build(link *worker.Link, in input) (Result, error) {
 	return result, nil
 }
 
-func (b *buildFS) kustomize(dir string, spec kustomizev1.KustomizationSpec) ([]*resource.Resource, error) {
+func (b *buildFS) kustomize(dir string, spec kustomizev1.KustomizationSpec) (_ []*resource.Resource, err error) {
+	defer b.explainPanic(&err)
 	name, k, err := b.root(dir, spec)
 	if err != nil {
 		return nil, err

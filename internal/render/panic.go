@@ -1,0 +1,33 @@
+package render
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/penstock-dev/penstock/internal/manifest"
+	"github.com/penstock-dev/penstock/validation"
+)
+
+// explainPanic names the file behind the one panic of kustomize's that an honest manifest can cause.
+// It keeps an object's former names in a list that it splits at commas. Any other panic ends the worker.
+func (b *buildFS) explainPanic(err *error) {
+	cause := recover()
+	if cause == nil {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(b.nodes)) {
+		documents, _ := manifest.Parse(b.nodes[name].Content)
+		for _, document := range documents {
+			o := validation.Object(document.Object)
+			for _, field := range []string{"metadata.name", "metadata.namespace", "kind"} {
+				if value := o.String(field); strings.Contains(value, ",") && strings.Contains(fmt.Sprint(cause), "previous names") {
+					*err = b.refuse(name, fmt.Errorf("%s %q holds a comma, so kustomize cannot rename or move the object; remove the comma", field, value))
+					return
+				}
+			}
+		}
+	}
+	panic(cause)
+}
