@@ -32,7 +32,7 @@ linters:
       # Imports point one way: cmd, then webhooks and reconcilers, then internal and validation.
       rules:
         validation-has-no-client:
-          files: ["**/validation/**", "!$test"]
+          files: ["**/validation/**", "**/internal/flux/**", "!$test"]
           deny:
             - {pkg: k8s.io/client-go, desc: a rule does no I/O}
             - {pkg: sigs.k8s.io/controller-runtime, desc: a rule does no I/O}

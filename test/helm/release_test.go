@@ -74,7 +74,7 @@ data:
   lines: |
     last
 `)
-	s.apply(rig.Secret("base", map[string]string{"values.yaml": "{value: lost, a: {b: 1, c: 2}}", "text": "x,y={z}"}) + rig.ConfigMap("size", "10000000"))
+	s.apply(rig.Secret("base", map[string]string{"values.yaml": "{value: 'ENC[AES256_GCM,data:lost]', a: {b: 1, c: 2}}", "text": "x,y={z}"}) + rig.ConfigMap("size", "10000000"))
 	ref := s.release("app", `install: {disableWait: true}, upgrade: {disableWait: true}, values: {value: one, a: {c: 3}}, valuesFrom: [{kind: Secret, name: base},
 		{kind: ConfigMap, name: size, valuesKey: value, targetPath: size}, {kind: Secret, name: base, valuesKey: text, targetPath: text, literal: true},
 		{kind: Secret, name: absent, optional: true}], commonMetadata: {labels: {team: a}}, postRenderers: [{kustomize: {images: [{name: app, newName: mirror/app}],

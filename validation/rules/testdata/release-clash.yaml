@@ -18,3 +18,17 @@
     - HelmRelease/b: {}
 - name: a long default name
   is: {HelmRelease/a-name-that-is-long-enough-to-pass: {targetNamespace: the-limit-of-fifty-three}}
+- name: the stored form of a long name
+  deny: 'is also managed by'
+  is: {HelmRelease: {releaseName: the-limit-of-fifty-three-a-name-that-is--3b9ca1cb66e4}}
+  with:
+    - HelmRelease/a-name-that-is-long-enough-to-pass: {targetNamespace: the-limit-of-fifty-three}
+- name: one kubeconfig, with and without its default key
+  deny: 'is also managed by'
+  is: {HelmRelease: {releaseName: b, kubeConfig: {secretRef: {name: app, key: value}}}}
+  with:
+    - HelmRelease/b: {kubeConfig: {secretRef: {name: app}}}
+- name: two kubeconfigs in one Secret
+  is: {HelmRelease: {releaseName: b, kubeConfig: {secretRef: {name: app, key: east}}}}
+  with:
+    - HelmRelease/b: {kubeConfig: {secretRef: {name: app, key: west}}}
