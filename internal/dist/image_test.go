@@ -9,7 +9,6 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/registry"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
@@ -30,13 +29,9 @@ func TestARegistryServesEachPlatformItsOwnBinary(t *testing.T) {
 	defer server.Close()
 	tag, err := name.NewTag(server.Listener.Addr().String() + "/penstock:v1")
 	rig.Must(t, err)
-	outer, err := layout.ImageIndexFromPath(dir)
-	rig.Must(t, err)
-	listed, err := outer.IndexManifest()
-	rig.Must(t, err)
-	index, err := outer.ImageIndex(listed.Manifests[0].Digest)
-	rig.Must(t, err)
-	rig.Must(t, remote.WriteIndex(tag, index))
+	if out := rig.RunProgram(t, rig.Tool(t, "crane"), "push", dir, tag.String()); out.Code != 0 { // as contributing.md says
+		t.Fatalf("%+v", out)
+	}
 
 	for _, platform := range platforms {
 		image, err := remote.Image(tag, remote.WithPlatform(platform))

@@ -71,17 +71,24 @@ func TestTheManualMovesFromFluxAndKeepsItsOtherControllers(t *testing.T) {
 	bootstrap(t, r.Cluster, files)
 
 	steps := blocksOf(t, "migrating.md")
-	patch, back := slices.IndexFunc(steps, func(b block) bool { return b.language == "yaml" }), len(steps)-1
+	patch, back := slices.IndexFunc(steps, func(b block) bool { return b.language == "yaml" }), len(steps)-3
 	r.follow(steps[:patch]...)
 	r.AwaitReady(t, rig.Ref("GitRepository", fluxNamespace, fluxNamespace), commit)
 	commit = repo.Commit(t, rig.Files{"kustomization.yaml": files["kustomization.yaml"] + steps[patch].text})
 	r.follow(steps[patch+1 : back]...)
 	r.AwaitReady(t, rig.Ref("Kustomization", fluxNamespace, fluxNamespace), commit)
-	r.follow(steps[back])
 	for name, stays := range map[string]bool{"source-controller": false, "kustomize-controller": false, "helm-controller": false, "notification-controller": true, "app": true} {
 		if exists := r.Get(t, rig.Ref("Deployment", fluxNamespace, name)) != nil; exists != stays {
 			t.Errorf("Deployment %s exists: %t, want %t", name, exists, stays)
 		}
+	}
+
+	for name, content := range files {
+		rig.WriteFiles(t, r.dir, rig.Files{"clusters/prod/flux-system/" + name: content})
+	}
+	r.follow(steps[back:]...)
+	if r.Get(t, rig.Ref("Deployment", fluxNamespace, "source-controller")) == nil || r.Get(t, rig.Ref("ServiceAccount", "penstock-system", "penstock")) != nil {
+		t.Error("going back did not put Flux in Penstock's place")
 	}
 }
 
@@ -90,7 +97,7 @@ func TestEveryPageIsFollowedAndItsLinksLeadSomewhere(t *testing.T) {
 	followed := []string{
 		"gate.md", "policy.md", "operations.md", "syncing.md", "cli.md", "security.md", "migrating.md", // above
 		"ci.md", "helm.md", "sources.md", // in test/cli and test/helm
-		"contributing.md", "performance.md", // these run make, and the benchmark
+		"performance.md", "contributing.md", // in commands_test.go and internal/dist
 	}
 	pages, err := filepath.Glob(filepath.Join(rig.Root(t), "docs", "*.md"))
 	rig.Must(t, err)

@@ -65,7 +65,7 @@ func (r *reader) run(words []string) {
 	r.t.Helper()
 	switch {
 	case words[0] == "flux":
-		r.playFlux(words[1], words[len(words)-1])
+		r.shell(append([]string{rig.Tool(r.t, "flux")}, words[1:]...))
 	case words[1] == "install" && !slices.Contains(words, "--webhook-url"):
 		r.shell(append(words, "--webhook-url", "https://"+r.WebhookAddr))
 		r.deploy(words[2:])
@@ -118,15 +118,4 @@ func (r *reader) stopReplica() {
 	if r.replica != nil {
 		r.replica.Stop()
 	}
-}
-
-// playFlux stands in for the flux CLI, which the tests do not have.
-func (r *reader) playFlux(verb, name string) {
-	r.t.Helper()
-	if verb == "reconcile" {
-		r.Reconcile(r.t, rig.Ref("GitRepository", fluxNamespace, name))
-		return
-	}
-	suspend := map[string]string{"suspend": "true", "resume": "false"}[verb]
-	r.Patch(r.t, rig.Ref("Kustomization", fluxNamespace, name), `{"spec": {"suspend": `+suspend+`}}`)
 }
