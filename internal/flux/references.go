@@ -43,7 +43,10 @@ func Target(o validation.Object) string {
 	if !o.Has("spec.kubeConfig") {
 		return ""
 	}
-	target := o.Namespace() + "/" + o.String("spec.kubeConfig.secretRef.name") + o.String("spec.kubeConfig.configMapRef.name")
+	target := o.Namespace() + "/" + o.String("spec.kubeConfig.secretRef.name")
+	if o.Has("spec.kubeConfig.configMapRef") {
+		target += "ConfigMap/" + o.String("spec.kubeConfig.configMapRef.name")
+	}
 	// One Secret may hold the kubeconfigs of several clusters. An unset key means either of the usual two.
 	if key := o.String("spec.kubeConfig.secretRef.key"); key != "" && key != "value" && key != "value.yaml" {
 		target += "/" + key

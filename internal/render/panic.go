@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -10,14 +11,17 @@ import (
 	"github.com/penstock-dev/penstock/validation"
 )
 
-// explainPanic names the file behind the one panic of kustomize's that an honest manifest can cause.
-// It keeps an object's former names in a list that it splits at commas. Any other panic ends the worker.
+// explainPanic names the file behind a panic of kustomize's, which keeps an object's former names in
+// a list that it splits at commas. If no manifest has such a name, the panic ends the worker.
 func (b *buildFS) explainPanic(err *error) {
 	cause := recover()
 	if cause == nil {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.nodes)) {
+		if path.Base(path.Dir(name)) == chunkDir { // it is no file of the source
+			continue
+		}
 		documents, _ := manifest.Parse(b.nodes[name].Content)
 		for _, document := range documents {
 			o := validation.Object(document.Object)

@@ -69,18 +69,22 @@ func (p *process) explain(linkErr error, limits Limits) error {
 		return &Crash{"rendering recursed without end; look for a YAML anchor, template or base that includes itself"}
 	case p.cmd.ProcessState.ExitCode() == exitOverMemory, p.overBudget.Load(), strings.Contains(said, "out of memory"):
 		return &Crash{fmt.Sprintf("rendering needed over %d MiB of memory; make the input smaller, or raise --render-memory", limits.Memory>>20)}
+	case strings.Contains(said, "number of previous names"):
+		return &Crash{"kustomize cannot rename, move or patch an object whose name holds a comma; remove the comma"}
 	case p.cmd.ProcessState.Exited():
 		return &Crash{"the renderer crashed on this input; run it with kustomize or helm to find the file at fault"}
 	}
 	return fmt.Errorf("the render worker ended (%s): %w", p.cmd.ProcessState, linkErr)
 }
 
-// lastWords keeps what a worker printed from its fatal error on.
+// lastWords keeps what a worker printed from its fatal error or panic on.
 type lastWords struct{ text string }
 
 func (w *lastWords) Write(p []byte) (int, error) {
-	if !strings.Contains(w.text, "fatal error:") {
+	if !strings.Contains(w.text, "fatal error:") && !strings.Contains(w.text, "panic: ") {
 		w.text = w.text[max(0, len(w.text)-512):] + string(p)
+	} else if len(w.text) < 4096 { // the runtime prints its message in pieces
+		w.text += string(p)
 	}
 	return len(p), nil
 }

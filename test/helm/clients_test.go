@@ -14,8 +14,8 @@ func (s *site) client(name string) func(command string, parts ...string) {
 		s.Helper()
 		args := append([]string{"HOME=" + home, "KUBECONFIG=" + cluster.Kubeconfig, program, "--namespace", s.ns}, strings.Fields(command)...)
 		out := rig.RunProgram(s, "env", args...)
-		if err := rig.Holds(out.Stdout+out.Stderr, parts...); err != nil {
-			s.Fatalf("%s %s: %v", name, command, err)
+		if err := rig.Holds(out.Stdout+out.Stderr, parts...); err != nil || out.Code != 0 {
+			s.Fatalf("%s %s: %v\n%+v", name, command, err, out)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package rules
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -89,11 +90,8 @@ func timeoutOrigin(s *validation.Subject, timeout time.Duration) origin {
 }
 
 func hasDefaultTimeout(o validation.Object) bool {
-	switch o.Kind() {
-	case validation.GitRepository, validation.OCIRepository, validation.Bucket:
-		return true
-	case validation.HelmRepository:
+	if o.Kind() == validation.HelmRepository {
 		return strings.HasSuffix(o.String("apiVersion"), "/v1beta1")
 	}
-	return false
+	return slices.Contains(remoteSources, o.Kind())
 }
