@@ -77,14 +77,14 @@ func ParseAs(raw string, schemes ...string) (*url.URL, error) {
 	return u, nil
 }
 
-// Redact hides credentials in a URL that may not parse. A bare SSH user is no secret.
+// Redact hides credentials in a URL that may not parse, or in a line that ends in one. A bare SSH user is no secret.
 func Redact(raw string) string {
 	if at := strings.LastIndex(raw, "@"); at >= 0 {
 		scheme, rest, ok := strings.Cut(raw[:at], "://")
 		switch {
 		case ok && scheme == "oci" && strings.Contains(rest, "/"): // the @ starts a digest
 			return userInfo.ReplaceAllString(raw, "://***@")
-		case ok && (strings.Contains(rest, ":") || scheme != "ssh" && !strings.Contains(rest, "/")):
+		case ok && (strings.Contains(rest, ":") || !strings.HasSuffix(scheme, "ssh") && !strings.Contains(rest, "/")):
 			return scheme + "://***" + raw[at:]
 		}
 	}

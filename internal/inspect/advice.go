@@ -3,6 +3,7 @@ package inspect
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/penstock-dev/penstock/internal/judge"
@@ -31,6 +32,9 @@ func (w *walker) nextStep(o validation.Object, row Row) string {
 	// The rules often know the true cause where Flux's message misleads.
 	rules := &judge.Judge{}
 	faults := rules.Evaluate(validation.Request{Object: o, View: rules.View(w.ctx, w.client), Defaulted: true}).With(validation.Error)
+	if row.State == Failed { // a short interval keeps an object busy, but fails no run
+		faults = slices.DeleteFunc(faults, func(f validation.Finding) bool { return f.Rule == "interval-shorter-than-timeout" })
+	}
 	switch {
 	case len(faults) > 0:
 		return faults.String()
