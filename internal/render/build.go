@@ -42,7 +42,7 @@ func build(link *worker.Link, in input) (Result, error) {
 	}
 	var result Result
 	if in.Inspect {
-		defer debug.SetGCPercent(debug.SetGCPercent(InspectGCPercent))
+		debug.SetGCPercent(InspectGCPercent) // it stays, since a command's workers serve that command alone
 		files.inspection, files.offline = &result.Inspection, in.Offline
 	}
 	resources, err := files.kustomize(path.Join(sourceRoot, artifact.Confine(spec.Path)), spec)

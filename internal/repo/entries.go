@@ -67,6 +67,7 @@ func (l *layout) candidates(t *tree, within string) []*candidate {
 
 // Clusters renders each entry point in the directory. unreached are the files with Flux Kustomizations that none leads to.
 func (r *Repository) Clusters(ctx context.Context) (clusters []*Cluster, unreached []string, err error) {
+	r.workers.Warm()
 	t := r.treeOf(r.files, nil)
 	if !isDir(t, r.dir) { // it is named outright, so the ignore rules of a source that we only suppose do not count
 		t = &tree{Files: r.files, shown: r.files.Shown}

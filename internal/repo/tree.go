@@ -63,10 +63,18 @@ type ignoring struct {
 	sparse []string
 	// dirs holds the []artifact.Entry of each directory that was listed.
 	dirs sync.Map
+	// hidden holds the answer of hides for each artifact.Entry, named by its whole path.
+	hidden sync.Map
 }
 
 func (i *ignoring) hides(name string, isDir bool) bool {
-	return i.ignore.Match(name, isDir) || len(i.sparse) > 0 && !slices.ContainsFunc(i.sparse, func(dir string) bool { return under(artifact.Confine(dir), name) })
+	entry := artifact.Entry{Name: name, IsDir: isDir}
+	if known, ok := i.hidden.Load(entry); ok {
+		return known.(bool)
+	}
+	hidden := i.ignore.Match(name, isDir) || len(i.sparse) > 0 && !slices.ContainsFunc(i.sparse, func(dir string) bool { return under(artifact.Confine(dir), name) })
+	i.hidden.Store(entry, hidden)
+	return hidden
 }
 
 func (i *ignoring) File(name string) ([]byte, bool) {

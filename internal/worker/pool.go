@@ -54,6 +54,20 @@ func NewPool(limits Limits) *Pool {
 	}
 }
 
+// Warm starts a worker for each core that has none, so that they load while the caller prepares their jobs.
+func (p *Pool) Warm() {
+	p.mu.Lock()
+	lacking := cap(p.cores) - len(p.idle) - len(p.busy)
+	p.mu.Unlock()
+	for range lacking {
+		proc, err := start(p.limits)
+		if err != nil {
+			return // the first job meets the same fault, and reports it
+		}
+		p.put(proc)
+	}
+}
+
 // Close ends the idle workers, and each busy one when its job ends.
 func (p *Pool) Close() {
 	p.mu.Lock()

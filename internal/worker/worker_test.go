@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -70,6 +71,25 @@ func TestAJobCostsOnlyItself(t *testing.T) {
 	}
 	if _, err := job.Run(t.Context(), NewPool(Limits{Timeout: 100 * time.Millisecond}), "hang"); err == nil || !strings.Contains(err.Error(), "--render-timeout") {
 		t.Errorf("the pool's limit gave %v", err)
+	}
+}
+
+func TestAJobTakesAWarmWorker(t *testing.T) {
+	pool := NewPool(Limits{})
+	pool.Warm()
+	warm := slices.Clone(pool.idle)
+	pool.Warm()
+	if got, err := job.Run(t.Context(), pool, "", double.Offer(func(n int) (int, error) { return n, nil })); !strings.HasPrefix(got, "21") || err != nil {
+		t.Errorf("the job gave %q and %v", got, err)
+	}
+	if len(warm) != cap(pool.cores) || !slices.Equal(pool.idle, warm) {
+		t.Errorf("%d cores had the workers %v, and then %v", cap(pool.cores), warm, pool.idle)
+	}
+	pool.Close()
+	for _, proc := range warm {
+		if proc.cmd.ProcessState == nil {
+			t.Errorf("worker %d outlived its pool", proc.cmd.Process.Pid)
+		}
 	}
 }
 
