@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"github.com/penstock-dev/penstock/internal/checkout"
+	"github.com/penstock-dev/penstock/internal/memo"
 	"github.com/penstock-dev/penstock/internal/worker"
 )
 
@@ -36,8 +36,8 @@ type Repository struct {
 	workers *worker.Pool
 	fetcher *fetcher
 
-	// trees holds a func() *tree for each checkout and set of ignore rules.
-	trees sync.Map
+	// trees holds one for each checkout and set of ignore rules.
+	trees memo.Map[string, *tree]
 }
 
 // Open prepares to render a directory: a repository, or a part of one.

@@ -5,11 +5,11 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/penstock-dev/penstock/internal/artifact"
 	"github.com/penstock-dev/penstock/internal/checkout"
 	"github.com/penstock-dev/penstock/internal/manifest"
+	"github.com/penstock-dev/penstock/internal/memo"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -23,18 +23,15 @@ type tree struct {
 	shown func(name string) string
 	// pinned is set if the cluster gets another commit than the work tree.
 	pinned bool
-	// parsed holds the []manifest.Document of each file that was parsed.
-	parsed sync.Map
+	parsed memo.Map[string, []manifest.Document]
 }
 
 func (t *tree) documents(name string) []manifest.Document {
-	if known, ok := t.parsed.Load(name); ok {
-		return known.([]manifest.Document)
-	}
-	content, _ := t.File(name)
-	documents, _ := manifest.Parse(content) // the render reports what does not parse
-	t.parsed.Store(name, documents)
-	return documents
+	return t.parsed.Get(name, func() []manifest.Document {
+		content, _ := t.File(name)
+		documents, _ := manifest.Parse(content) // the render reports what does not parse
+		return documents
+	})
 }
 
 // treeOf gives a checkout as the artifact of a source, which may be nil.
@@ -42,10 +39,9 @@ func (r *Repository) treeOf(files *checkout.Checkout, source validation.Object) 
 	sparse := source.Strings("spec.sparseCheckout")
 	pinned := files == r.files && (source.Has("spec.ref.commit") || source.Has("spec.ref.tag") || source.Has("spec.ref.semver"))
 	key := fmt.Sprintf("%p %q %q %t", files, source.String("spec.ignore"), sparse, pinned)
-	once, _ := r.trees.LoadOrStore(key, sync.OnceValue(func() *tree {
+	return r.trees.Get(key, func() *tree {
 		return &tree{Files: &ignoring{Files: files, ignore: artifact.NewIgnore(files, ignoreOf(source)), sparse: sparse}, whole: files, shown: files.Shown, pinned: pinned}
-	}))
-	return once.(func() *tree)()
+	})
 }
 
 func ignoreOf(source validation.Object) *string {
@@ -61,20 +57,15 @@ type ignoring struct {
 
 	ignore artifact.Ignore
 	sparse []string
-	// dirs holds the []artifact.Entry of each directory that was listed.
-	dirs sync.Map
-	// hidden holds the answer of hides for each artifact.Entry, named by its whole path.
-	hidden sync.Map
+	dirs   memo.Map[string, []artifact.Entry]
+	// hidden names each entry by its whole path.
+	hidden memo.Map[artifact.Entry, bool]
 }
 
 func (i *ignoring) hides(name string, isDir bool) bool {
-	entry := artifact.Entry{Name: name, IsDir: isDir}
-	if known, ok := i.hidden.Load(entry); ok {
-		return known.(bool)
-	}
-	hidden := i.ignore.Match(name, isDir) || len(i.sparse) > 0 && !slices.ContainsFunc(i.sparse, func(dir string) bool { return under(artifact.Confine(dir), name) })
-	i.hidden.Store(entry, hidden)
-	return hidden
+	return i.hidden.Get(artifact.Entry{Name: name, IsDir: isDir}, func() bool {
+		return i.ignore.Match(name, isDir) || len(i.sparse) > 0 && !slices.ContainsFunc(i.sparse, func(dir string) bool { return under(artifact.Confine(dir), name) })
+	})
 }
 
 func (i *ignoring) File(name string) ([]byte, bool) {
@@ -90,9 +81,8 @@ func (i *ignoring) Dir(name string) ([]artifact.Entry, bool) {
 	if !exists {
 		return nil, false
 	}
-	known, listed := i.dirs.Load(name)
-	if !listed {
-		known = slices.DeleteFunc(slices.Clone(all), func(entry artifact.Entry) bool {
+	entries := i.dirs.Get(name, func() []artifact.Entry {
+		return slices.DeleteFunc(slices.Clone(all), func(entry artifact.Entry) bool {
 			child := path.Join(name, entry.Name)
 			if !i.hides(child, entry.IsDir) {
 				return false
@@ -100,9 +90,7 @@ func (i *ignoring) Dir(name string) ([]artifact.Entry, bool) {
 			_, kept := i.Dir(child)
 			return !kept
 		})
-		i.dirs.Store(name, known)
-	}
-	entries := known.([]artifact.Entry)
+	})
 	return entries, name == "." || len(entries) > 0 || !i.hides(name, true)
 }
 
