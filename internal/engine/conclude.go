@@ -33,9 +33,11 @@ const (
 // history is what the engine remembers of an object's earlier runs.
 type history struct {
 	// failures counts the failed runs since the last one that succeeded.
-	failures     int
-	blockedSince time.Time
-	secrets      secrets
+	failures int
+	// wasCrowdedOut is set if one of those lost its render to the memory that all renders share.
+	wasCrowdedOut bool
+	blockedSince  time.Time
+	secrets       secrets
 	// commitStatus tells what the last commit status said, and of which revision.
 	commitStatus string
 }
@@ -132,7 +134,7 @@ func (s *Scope) mark(outcome error, now time.Time) time.Duration {
 	if failure, ok := errors.AsType[*Failure](outcome); ok {
 		return s.markFailed(failure)
 	}
-	s.history.failures = 0
+	s.history.failures, s.history.wasCrowdedOut = 0, false
 	s.Events.notifier.Recovered(s.ID)
 	s.finished = true
 	s.DeleteCondition(meta.ReconcilingCondition)
@@ -166,6 +168,8 @@ func (s *Scope) markFailed(f *Failure) (next time.Duration) {
 	s.history.failures++
 	if crash, ok := errors.AsType[*worker.Crash](f); ok && crash.OverLimit {
 		return costlyRetry
+	} else if ok && crash.CrowdedOut {
+		s.history.wasCrowdedOut = true
 	}
 	return cmp.Or(f.RetryAfter, s.duration("spec.retryInterval"), backoff(s.history.failures, s.retryInterval()))
 }

@@ -23,6 +23,9 @@ func (c *controller[T, M]) runOnce(term, work context.Context, s *Scope, memory 
 	undecodable := decode(s.Raw, run.Object)
 	s.object = run.Object
 	work = worker.For(kube.TakingTurns(log.IntoContext(work, s.Log())), s.ID.Namespace)
+	if s.history.wasCrowdedOut {
+		work = worker.Heavy(work)
+	}
 	deleting := run.Object.GetDeletionTimestamp() != nil
 
 	var outcome error

@@ -51,6 +51,7 @@ var scenarios = []scenario{
 	{name: "limits-history", penstockOnly: true, run: longHistory},
 	{name: "limits-layers", penstockOnly: true, run: oversizedLayers},
 	{name: "limits-expressions", penstockOnly: true, run: costlyExpressions},
+	{name: "limits-amplified", penstockOnly: true, run: amplifiedInputs},
 	{name: "limits-unrelated", penstockOnly: true, run: unrelatedObjects},
 	{name: "limits-loops", penstockOnly: true, run: loopingCharts},
 	{name: "limits-stall", penstockOnly: true, latency: time.Microsecond, run: stalledServer},

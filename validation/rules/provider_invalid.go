@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/penstock-dev/penstock/internal/flux/alerting"
 	"github.com/penstock-dev/penstock/internal/lib/manifest"
 	"github.com/penstock-dev/penstock/internal/lib/suggest"
@@ -55,7 +53,7 @@ func checkAlertProvider(s *validation.Subject) {
 	if len(needs.Credentials) > 0 && !c.has(needs.Credentials...) {
 		c.fault("there is no "+strings.Join(needs.Credentials, " or "), "add the key that a "+name+" Provider logs in with")
 	}
-	if headers, _ := c.value("headers"); manifest.Guard(headers) != nil || yaml.Unmarshal(headers, new(map[string]string)) != nil {
+	if headers, _ := c.value("headers"); manifest.Unmarshal(headers, new(map[string]string)) != nil {
 		c.fault("headers is not a YAML map", "write a line such as X-Team: platform for each header")
 	}
 	switch {

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"regexp"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/penstock-dev/penstock/internal/lib/manifest"
 	"github.com/penstock-dev/penstock/validation"
 )
@@ -17,7 +15,7 @@ func init() {
 		ID:      "values-reference",
 		Summary: "a valuesFrom entry cannot be read as values",
 		Explanation: "The Secret or ConfigMap must have the entry's `valuesKey`, by default `values.yaml`, unless the entry is `optional`. " +
-			"Without `targetPath`, the content must be a YAML mapping. With it, the content is read as by `helm --set`, " +
+			"Without `targetPath`, the content must be a YAML mapping; from 128 KiB on, only the release's run finds that out. With it, the content is read as by `helm --set`, " +
 			"where a comma ends the value: set `literal: true` to take it as it is.",
 		Default: validation.Deny,
 		CI:      true,
@@ -53,9 +51,11 @@ func checkValuesFrom(s *validation.Subject) {
 		var values map[string]any
 		switch {
 		case !known:
+		case entry.String("targetPath") == "" && len(content) >= manifest.LargeInput:
+			// Admission must not wait for its turn to parse. The release's own run reports a fault.
 		case entry.String("targetPath") == "":
 			// The parser's message is left out, since it can quote the content.
-			if manifest.Guard(content) != nil || yaml.Unmarshal(content, &values) != nil {
+			if manifest.Unmarshal(content, &values) != nil {
 				c.fault(fmt.Sprintf("%q is not a YAML mapping", key), "correct it, or set targetPath if it is a single value")
 			}
 		case !entry.Bool("literal") && !setList.Match(content) && bytes.ContainsRune(escaped.ReplaceAll(content, nil), ','):

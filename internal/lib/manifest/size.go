@@ -30,6 +30,21 @@ func writtenSize(value any, depth int) int {
 	return size
 }
 
+// CountEntries gives how many entries the maps and lists of a decoded value have, at any depth.
+func CountEntries(value any) (count int) {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, entry := range value {
+			count += 1 + CountEntries(entry)
+		}
+	case []any:
+		for _, entry := range value {
+			count += 1 + CountEntries(entry)
+		}
+	}
+	return count
+}
+
 // CountValues gives about how many values a JSON text holds, without decoding it. Decoded, each takes
 // up to some hundred bytes, however short it is.
 func CountValues(text []byte) (count int) {

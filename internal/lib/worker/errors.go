@@ -27,8 +27,8 @@ type Crash struct {
 	Cause string
 	// OverLimit is set if the job broke a limit all by itself. The same input would cost as much again.
 	OverLimit bool
-	// wasCrowdedOut is set if it broke the limit on memory only together with other jobs.
-	wasCrowdedOut bool
+	// CrowdedOut is set if it broke the limit on memory only together with other jobs.
+	CrowdedOut bool
 }
 
 func overLimit(format string, args ...any) *Crash {

@@ -21,6 +21,8 @@ const (
 	idleLifetime = 30 * time.Second
 	// answerShare is the part of the memory limit that a job may send back, since the parent keeps that.
 	answerShare = 8
+	// largeAnswer ends a worker after its job. It would keep its heap, and the parent a buffer of the answer's size.
+	largeAnswer = 16 << 20
 )
 
 // Limits caps each job. Zero means the default.
@@ -50,6 +52,9 @@ func NewPool(limits Limits) *Pool {
 		turns:  turns{cores: min(runtime.GOMAXPROCS(0), 8)},
 	}
 }
+
+// Limits gives what caps each job.
+func (p *Pool) Limits() Limits { return p.limits }
 
 // Warm starts a worker for each core that has none, so that they load while the caller prepares their jobs.
 func (p *Pool) Warm() {
@@ -87,7 +92,7 @@ func repeat(retries int, attempt func(isRepeat bool) error) error {
 	for isRepeat := false; ; isRepeat = true {
 		err := attempt(isRepeat)
 		crash, hasCrashed := errors.AsType[*Crash](err)
-		if hasCrashed && crash.wasCrowdedOut && retries > 0 {
+		if hasCrashed && crash.CrowdedOut && retries > 0 {
 			retries--
 		} else if !errors.Is(err, errEvicted) {
 			return err
@@ -110,11 +115,13 @@ func (p *Pool) attempt(ctx context.Context, isRepeat bool, use func(*Link) error
 	defer cancel() // after a panic in use, this ends the worker
 	defer context.AfterFunc(turn.evicted, cancel)()
 	callOffKill := context.AfterFunc(jobCtx, proc.kill)
-	proc.answers.N = p.limits.Memory / answerShare
+	allowed := p.limits.Memory / answerShare
+	proc.answers.N = allowed
 	err = p.policed(proc, use)
 	killed := !callOffKill() || proc.endedHolding.Load() > 0
 	answered := err == nil || isFailure(err)
-	if answered && !killed {
+	isSpent := allowed-proc.answers.N > largeAnswer
+	if answered && !killed && !isSpent {
 		p.put(proc)
 		return err
 	}

@@ -76,7 +76,7 @@ func (p *process) explain(linkErr error, limits Limits) *Crash {
 	case held > limits.Memory, p.cmd.ProcessState.ExitCode() == exitOverMemory, strings.Contains(said, "out of memory"):
 		return overLimit("rendering needed over %d MiB of memory; make the input smaller, or raise --render-memory", limits.Memory>>20)
 	case held > 0:
-		return &Crash{wasCrowdedOut: true, Cause: fmt.Sprintf("rendering was ended at %d MiB, because it and other renders together needed over %d MiB of memory; "+
+		return &Crash{CrowdedOut: true, Cause: fmt.Sprintf("rendering was ended at %d MiB, because it and other renders together needed over %d MiB of memory; "+
 			"it is tried again, and if this goes on, raise --render-memory", held>>20, limits.Memory>>20)}
 	case strings.Contains(said, "number of previous names"):
 		return &Crash{Cause: "kustomize cannot rename, move or patch an object whose name holds a comma; remove the comma"}

@@ -25,11 +25,17 @@ func For(ctx context.Context, tenant string) context.Context {
 	return context.WithValue(ctx, tenantKey{}, tenant)
 }
 
+type heavyKey struct{}
+
+// Heavy gives a context for work that was crowded out. Such jobs run one at a time, or they would end each other for ever.
+func Heavy(ctx context.Context) context.Context { return context.WithValue(ctx, heavyKey{}, true) }
+
 // turn is one attempt at a job.
 type turn struct {
 	tenant string
-	// isRepeat is set for a job that has been evicted. It waits until the pool is quiet.
+	// isRepeat is set for a job that has been evicted or crowded out. It waits until the pool is quiet.
 	isRepeat bool
+	isHeavy  bool
 	started  time.Time
 	// granted is closed when the job may start, and evicted ends when it must stop.
 	granted chan struct{}
@@ -51,7 +57,8 @@ type turns struct {
 
 // await waits for a turn, which must be given back to end.
 func (q *turns) await(ctx context.Context, isRepeat bool) (*turn, error) {
-	t := &turn{isRepeat: isRepeat, granted: make(chan struct{})}
+	isHeavy := ctx.Value(heavyKey{}) != nil
+	t := &turn{isRepeat: isRepeat || isHeavy, isHeavy: isHeavy, granted: make(chan struct{})}
 	t.tenant, _ = ctx.Value(tenantKey{}).(string)
 	t.evicted, t.evict = context.WithCancel(context.Background())
 	q.mu.Lock()
@@ -81,6 +88,9 @@ func (q *turns) advance() {
 	defer q.mu.Unlock()
 	for len(q.waiting) > 0 && q.young() < q.cores {
 		next, most := q.next(), q.cores*overflow
+		if q.awaitsHeavy(next) {
+			return
+		}
 		if next.isRepeat {
 			most /= 2
 		}
@@ -127,11 +137,18 @@ func (q *turns) runningByTenant() map[string]int {
 	return counts
 }
 
+func (q *turns) awaitsHeavy(t *turn) bool {
+	return t.isHeavy && slices.ContainsFunc(q.running, func(other *turn) bool { return other.isHeavy })
+}
+
 // next prefers a first attempt, then the tenant that runs the least, then the one that has waited longest.
 func (q *turns) next() *turn {
 	running := q.runningByTenant()
 	rank := func(t *turn) int {
-		if t.isRepeat {
+		switch {
+		case q.awaitsHeavy(t):
+			return 2
+		case t.isRepeat:
 			return 1
 		}
 		return 0

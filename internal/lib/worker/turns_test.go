@@ -49,6 +49,29 @@ func TestEndlessJobsMakeRoomForANewOne(t *testing.T) {
 	})
 }
 
+func TestHeavyJobsRunOneAtATimeAndHoldUpNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := &turns{cores: 4}
+		first, _ := q.await(Heavy(t.Context()), false)
+		hasStarted := map[string]bool{}
+		start := func(ctx context.Context, name string, isRepeat bool) {
+			go func() { _, _ = q.await(ctx, isRepeat); hasStarted[name] = true }()
+			synctest.Wait()
+		}
+		start(Heavy(t.Context()), "heavy", false)
+		start(t.Context(), "evicted", true)
+		start(t.Context(), "new", false)
+		if hasStarted["heavy"] || !hasStarted["evicted"] || !hasStarted["new"] {
+			t.Errorf("beside a heavy job, these started: %v", hasStarted)
+		}
+		q.end(first)
+		synctest.Wait()
+		if !hasStarted["heavy"] {
+			t.Error("the second heavy job did not follow the first")
+		}
+	})
+}
+
 func TestTenantsTakeTurns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		q := &turns{cores: 1}

@@ -42,6 +42,8 @@ var (
 			return "", Reword(fmt.Errorf("asking: %w", err), "the second question failed")
 		case "flood":
 			return strings.Repeat("x", 65<<20), nil
+		case "answer at length":
+			return strings.Repeat("x", largeAnswer+1), nil
 		case "fail":
 			return "", errors.New("an ordinary error")
 		}
@@ -104,6 +106,14 @@ func TestAJobTakesAWarmWorker(t *testing.T) {
 	}
 }
 
+func TestAWorkerIsNotKeptAfterALargeAnswer(t *testing.T) {
+	pool := NewPool(Limits{})
+	defer pool.Close()
+	if got, err := job.Run(t.Context(), pool, "answer at length"); len(got) != largeAnswer+1 || err != nil || len(pool.idle) != 0 {
+		t.Errorf("the job gave %d bytes and %v, and left %d workers", len(got), err, len(pool.idle))
+	}
+}
+
 func TestWorkersShareTheMemoryLimit(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("it needs /proc")
@@ -118,13 +128,13 @@ func TestWorkersShareTheMemoryLimit(t *testing.T) {
 	first := <-failures
 	cancel()
 	<-failures
-	if crash, ok := errors.AsType[*Crash](first); !ok || crash.OverLimit || !crash.wasCrowdedOut || !strings.Contains(crash.Cause, "other renders together needed over 512 MiB") {
+	if crash, ok := errors.AsType[*Crash](first); !ok || crash.OverLimit || !crash.CrowdedOut || !strings.Contains(crash.Cause, "other renders together needed over 512 MiB") {
 		t.Fatalf("two jobs of 300 MiB gave %v", first)
 	}
 }
 
 func TestOnlyAJobThatWasCrowdedOutUsesItsRetries(t *testing.T) {
-	for crash, want := range map[*Crash]int{{wasCrowdedOut: true}: 3, {OverLimit: true}: 1, {}: 1} {
+	for crash, want := range map[*Crash]int{{CrowdedOut: true}: 3, {OverLimit: true}: 1, {}: 1} {
 		attempts := 0
 		if err := repeat(2, func(bool) error { attempts++; return crash }); !errors.Is(err, crash) || attempts != want {
 			t.Errorf("%#v was tried %d times, and gave %v", crash, attempts, err)

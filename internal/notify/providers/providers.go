@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/penstock-dev/penstock/internal/fetch/identity"
 	"github.com/penstock-dev/penstock/internal/fetch/network"
 	"github.com/penstock-dev/penstock/internal/flux/alerting"
@@ -112,7 +110,7 @@ func (s *service) deliver(ctx context.Context, m Message) error {
 	if err != nil {
 		return lasting("%v; correct spec.address, or address in the Secret", err)
 	}
-	if headers := s.Secret["headers"]; manifest.Guard(headers) != nil || yaml.Unmarshal(headers, &s.headers) != nil {
+	if headers := s.Secret["headers"]; manifest.Unmarshal(headers, &s.headers) != nil {
 		return lasting("headers in the Secret is not a YAML map")
 	}
 	return send(ctx, s, m)

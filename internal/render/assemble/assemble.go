@@ -121,6 +121,7 @@ const maxWritten = 8 * maxMerged
 
 // merge lays one YAML file over another, as Helm does with values.
 func merge(lower, upper []byte) ([]byte, error) {
+	defer manifest.AwaitTurn(len(lower) + len(upper))()
 	merged := map[string]any{}
 	for _, content := range [][]byte{lower, upper} {
 		if err := manifest.Guard(content); err != nil {

@@ -14,7 +14,6 @@ import (
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
-	"sigs.k8s.io/yaml"
 
 	"github.com/penstock-dev/penstock/internal/fetch/artifact"
 	"github.com/penstock-dev/penstock/internal/lib/manifest"
@@ -110,7 +109,7 @@ func Peek(source artifact.Files, dir string) (Identity, bool) {
 		return id, false
 	}
 	data, err := artifact.Read(source, name)
-	return id, err == nil && manifest.Guard(data) == nil && yaml.Unmarshal(data, &id) == nil
+	return id, err == nil && manifest.Unmarshal(data, &id) == nil
 }
 
 // ErrNoChart is a path that holds no chart.

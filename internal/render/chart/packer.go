@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/penstock-dev/penstock/internal/fetch/artifact"
+	"github.com/penstock-dev/penstock/internal/lib/manifest"
 	"github.com/penstock-dev/penstock/internal/lib/worker"
 )
 
@@ -187,8 +188,8 @@ func (p *packer) mergeValues(content files) (found []string, err error) {
 		} else if !ok {
 			return nil, fmt.Errorf("the values file %q does not exist; correct valuesFiles, or set ignoreMissingValuesFiles", name)
 		}
-		values, err := parseValues(data)
-		if err != nil {
+		var values Values
+		if err := manifest.Unmarshal(data, &values); err != nil {
 			return nil, fmt.Errorf("the values file %q: %w", name, err)
 		}
 		merged, found = Merge(merged, values), append(found, name)

@@ -13,7 +13,6 @@ import (
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"helm.sh/helm/v3/pkg/strvals"
-	"sigs.k8s.io/yaml"
 
 	"github.com/penstock-dev/penstock/internal/lib/manifest"
 	"github.com/penstock-dev/penstock/validation"
@@ -30,9 +29,9 @@ type ReadData func(kind validation.Kind, name string) (map[string][]byte, error)
 func ComposeValues(release *helmv2.HelmRelease, read ReadData) (values Values, sensitive []string, err error) {
 	values = Values{}
 	inline, listEntries := release.GetValues(), 0
-	size := manifest.WrittenSize(inline)
-	if size > maxValues {
-		return nil, nil, fmt.Errorf("spec.values: %w", errLargeValues)
+	var total valuesSize
+	if err := total.add(inline, 0); err != nil {
+		return nil, nil, fmt.Errorf("spec.values: %w", err)
 	}
 	for i, ref := range release.Spec.ValuesFrom {
 		where := fmt.Sprintf("spec.valuesFrom[%d]", i)
@@ -58,11 +57,11 @@ func ComposeValues(release *helmv2.HelmRelease, read ReadData) (values Values, s
 			values = Merge(values, inline)
 			err = cmp.Or(setPath(values, ref.TargetPath, string(data), ref.Literal), setPath(added, ref.TargetPath, string(data), ref.Literal))
 		} else {
-			added, err = parseValues(data)
+			err = manifest.Unmarshal(data, &added)
 			values = Merge(values, added)
 		}
-		if size += max(len(data), manifest.WrittenSize(added)); size > maxValues {
-			return nil, nil, fmt.Errorf("%s: %w", where, errLargeValues)
+		if err := total.add(added, len(data)); err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", where, err)
 		}
 		if ref.Kind == validation.Secret.Name {
 			sensitive = appendTexts(sensitive, added)
@@ -98,14 +97,6 @@ func appendTexts(list []string, value any) []string {
 	return list
 }
 
-func parseValues(data []byte) (values Values, err error) {
-	if err := manifest.Guard(data); err != nil {
-		return nil, err
-	}
-	err = yaml.Unmarshal(data, &values)
-	return values, err
-}
-
 // Merge lays over on base. Maps are merged, and anything else is replaced.
 func Merge(base, over Values) Values {
 	merged := make(Values, len(base))
@@ -120,10 +111,33 @@ func Merge(base, over Values) Values {
 	return merged
 }
 
-// maxValues bounds all of a release's values together. valuesFrom can name one large key any number of times.
-const maxValues = 16 << 20
+// These bound all of a release's values together. valuesFrom can name one large key any number of times.
+const (
+	maxValues = 16 << 20
+	// maxValueCount is there because an entry of a few bytes takes hundreds once it is read.
+	maxValueCount = 200_000
+)
 
-var errLargeValues = fmt.Errorf("written as YAML, the values total over %d MiB; pass fewer, or nest them less deeply", maxValues>>20)
+var (
+	errLargeValues = fmt.Errorf("written as YAML, the values total over %d MiB; pass fewer, or nest them less deeply", maxValues>>20)
+	errManyValues  = fmt.Errorf("the values have over %d entries; pass fewer, or pass a large structure as one string", maxValueCount)
+)
+
+// valuesSize adds up a release's values.
+type valuesSize struct{ bytes, count int }
+
+// add counts values that were read from so many bytes, and fails once the total is over a limit.
+func (s *valuesSize) add(values Values, read int) error {
+	s.bytes += max(read, manifest.WrittenSize(values))
+	s.count += manifest.CountEntries(values)
+	switch {
+	case s.bytes > maxValues:
+		return errLargeValues
+	case s.count > maxValueCount:
+		return errManyValues
+	}
+	return nil
+}
 
 // maxListEntries bounds the lists that one release's target paths make. An index of a few bytes makes a list that long.
 const maxListEntries = 10_000

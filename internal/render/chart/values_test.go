@@ -19,6 +19,7 @@ func TestAllValuesTogetherAreBounded(t *testing.T) {
 	}{
 		"a large value":     {"a: " + strings.Repeat("x", 1<<20), 2, nil},
 		"the same, often":   {"a: " + strings.Repeat("x", 1<<20), 300, errLargeValues},
+		"many small ones":   {"a: [" + strings.Repeat("{},", 70_000) + "]", 3, errManyValues},
 		"a deep, short one": {strings.Repeat("{a: ", 9000) + "1" + strings.Repeat("}", 9000), 1, errLargeValues},
 	} {
 		from := slices.Repeat([]helmv2.ValuesReference{{Kind: "ConfigMap", Name: "a"}}, c.times)

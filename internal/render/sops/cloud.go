@@ -13,7 +13,6 @@ import (
 	"github.com/getsops/sops/v3/gcpkms"
 	"github.com/getsops/sops/v3/keyservice"
 	"github.com/getsops/sops/v3/kms"
-	"sigs.k8s.io/yaml"
 
 	"github.com/penstock-dev/penstock/internal/fetch/identity"
 	"github.com/penstock-dev/penstock/internal/lib/manifest"
@@ -67,7 +66,7 @@ func readCloudKeys(data map[string][]byte) (keys cloudKeys, err error) {
 
 // decodes drops the parser's message, which can quote a credential.
 func decodes(content []byte, into any) bool {
-	return manifest.Guard(content) == nil && yaml.Unmarshal(content, into) == nil
+	return manifest.Unmarshal(content, into) == nil
 }
 
 // azureVaults are the only hosts that may see an Azure token.

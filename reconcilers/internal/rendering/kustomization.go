@@ -25,8 +25,9 @@ import (
 
 // Kustomizations keeps each Kustomization's last render, in memory only.
 type Kustomizations struct {
-	env     *engine.Env
-	remotes *kustomize.RemoteCache
+	env       *engine.Env
+	remotes   *kustomize.RemoteCache
+	allowance *allowance
 
 	mu    sync.Mutex // guards slots
 	slots map[kube.ID]*slot
@@ -52,7 +53,11 @@ type Built struct {
 // KustomizationsOf gives the process's one renderer of Kustomizations.
 func KustomizationsOf(env *engine.Env) *Kustomizations {
 	return engine.Shared(env, func() *Kustomizations {
-		return &Kustomizations{env: env, remotes: kustomize.NewRemoteCache(env.Hosts, env.Store.Limits()), slots: map[kube.ID]*slot{}}
+		exists := func(id kube.ID) bool { return env.Mirrors.Get(id) != nil }
+		return &Kustomizations{
+			env: env, remotes: kustomize.NewRemoteCache(env.Hosts, env.Store.Limits()), slots: map[kube.ID]*slot{},
+			allowance: &allowance{most: env.Workers.Limits().Memory / namespaceShare, exists: exists, kept: map[string]map[kube.ID]int64{}},
+		}
 	})
 }
 
@@ -83,12 +88,14 @@ func (r *Kustomizations) Forget(id kube.ID) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.slots, id)
+	r.allowance.release(id)
 }
 
 // Render renders, unless the last render is known to stand.
 func (r *Kustomizations) Render(ctx context.Context, of Subject) (*Built, error) {
 	s, stored := newSlot(), kube.Unstructured(of.Object)
-	if stored.GetUID() != "" {
+	isKept := stored.GetUID() != ""
+	if isKept {
 		s = r.slotOf(of.Object.Ref())
 	}
 	select {
@@ -114,11 +121,23 @@ func (r *Kustomizations) Render(ctx context.Context, of Subject) (*Built, error)
 	if err != nil {
 		return nil, err
 	}
+	if result != previous && isKept {
+		if err := r.allowance.claim(of.Object.Ref(), sizeOf(result)); err != nil {
+			return nil, err
+		}
+	}
 	if result != previous {
 		s.last = &Built{result, sync.OnceValue(func() *remove.Names { return namesOf(result) })}
 	}
 	s.madeFrom = madeFrom
 	return s.last, nil
+}
+
+func sizeOf(result *kustomize.Result) (size int64) {
+	for _, o := range result.Objects {
+		size += int64(len(o.JSON))
+	}
+	return size
 }
 
 func namesOf(result *kustomize.Result) *remove.Names {
