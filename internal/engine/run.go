@@ -35,7 +35,7 @@ type Scope struct {
 	// EventMetadata goes on every event, each key under the object's API group.
 	EventMetadata map[string]string
 
-	term      context.Context //nolint:containedctx // for the progress write, which a timer starts
+	term      context.Context //nolint:containedctx // for requests that no caller's context bounds, such as the progress write
 	manager   string
 	finalizer string
 	object    Reconcilable
@@ -73,6 +73,21 @@ func (s *Scope) Request() string { return s.Raw.Annotation(meta.ReconcileRequest
 // Requested reports whether a reconcile request awaits this run's result.
 func (s *Scope) Requested() bool {
 	return s.Request() != "" && s.Request() != s.Raw.String("status.lastHandledReconcileAt")
+}
+
+// Latest gives another Flux object, or nil. Whoever requests a run may have just seen that object change, as
+// "flux reconcile --with-source" has, so such a run asks the server and does not wait for the watch.
+func (s *Scope) Latest(id kube.ID) validation.Object {
+	known := s.Mirrors.Get(id)
+	if known == nil || !s.Requested() {
+		return known
+	}
+	ctx, cancel := context.WithTimeout(s.term, PollInterval)
+	defer cancel()
+	if fresh, err := s.Cluster.Client().Get(ctx, kube.AddressOf(known)); err == nil { // otherwise the watch will bring it, and another run
+		s.Mirrors[id.Kind].Remember(fresh)
+	}
+	return s.Mirrors.Get(id)
 }
 
 // NewGeneration reports whether no run has finished on this spec yet.

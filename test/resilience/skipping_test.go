@@ -57,6 +57,18 @@ func TestWorkFollowsChange(t *testing.T) {
 	}
 }
 
+func TestARequestIsAnsweredFromTheSourceAsItsAuthorSawIt(t *testing.T) {
+	s := newSite(t, rig.Files{"a.yaml": rig.ConfigMap("a", "1")})
+	k := s.Sync("app", "", "")
+	s.AwaitReady(t, k)
+	s.proxy.SilenceWatches(func(path string) bool { return strings.HasSuffix(path, "/gitrepositories") })
+	const revision = "main@sha1:1111111111111111111111111111111111111111"
+	s.PatchStatus(t, s.Source, `{"artifact": {"revision": "`+revision+`"}}`)
+	if got := s.Reconcile(t, k).String("status.lastAttemptedRevision"); got != revision {
+		t.Errorf("the request was answered at %s", got)
+	}
+}
+
 // After any mix of events, one reconcile leaves the cluster equal to a fresh render.
 func TestSkippingIsNeverWrong(t *testing.T) {
 	random := rand.New(rand.NewPCG(2026, 3))

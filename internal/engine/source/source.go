@@ -61,7 +61,7 @@ func Find(s *engine.Scope, id kube.ID) (Source, error) {
 		return Source{}, err
 	}
 	s.WakeOn(kube.Topic{ID: id, Aspect: aspectArtifact})
-	object := s.Mirrors.Get(id)
+	object := s.Latest(id)
 	if object == nil {
 		return Source{}, notFound(s, id)
 	}
