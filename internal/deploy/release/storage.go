@@ -48,6 +48,8 @@ type Storage struct {
 	client          kube.Client
 	namespace, name string
 	cache           *Cache
+	// displaced is what cache held before a newer revision was saved, which is then to be marked as superseded.
+	displaced Cache
 	// Revisions is what is stored, oldest first.
 	Revisions []Revision
 	// Written, if set, is told of each record after it is saved.
@@ -130,8 +132,13 @@ func (s *Storage) Get(ctx context.Context, version int) (*Record, error) {
 	if !found {
 		return nil, nil
 	}
-	secret := s.cache.secret
-	if s.cache.key != s.cacheKey(version, s.Revisions[at].resourceVersion) {
+	var secret *corev1.Secret
+	switch s.cacheKey(version, s.Revisions[at].resourceVersion) {
+	case s.cache.key:
+		secret = s.cache.secret
+	case s.displaced.key:
+		secret = s.displaced.secret
+	default:
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
 		secret = new(corev1.Secret)
@@ -156,6 +163,9 @@ func (s *Storage) Get(ctx context.Context, version int) (*Record, error) {
 
 func (s *Storage) keep(version int, secret *corev1.Secret) {
 	if version == s.Newest() {
+		if s.cache.secret != nil && s.cache.secret.Name != secret.Name {
+			s.displaced = *s.cache
+		}
 		secret.ManagedFields = nil
 		*s.cache = Cache{s.cacheKey(version, secret.ResourceVersion), secret}
 	}
