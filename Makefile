@@ -1,19 +1,22 @@
 .PHONY: build unit test race generate dist
 
+# These are version.BuildTags. With them, the tests and the binary that they run share compiled packages, and link faster.
+TAGS = -tags=kustomize_disable_go_plugin_support,disable_grpc_modules
+
 build:
-	go build -ldflags="-s -w" -o bin/penstock ./cmd/penstock
+	go build $(TAGS) -ldflags="-s -w" -o bin/penstock ./cmd/penstock
 
 # The tests beside the code, less the few that need a control plane or another program.
 unit:
-	go test -short -vet=off $$(go list ./... | grep -v '/penstock/test/')
+	go test $(TAGS) -short -vet=off $$(go list ./... | grep -v '/penstock/test/')
 
 # One package at a time, since several start a control plane. Uncached, since
 # go test cannot see that they depend on the binary that they build.
 test:
-	go test -count=1 -p 1 -timeout 40m ./...
+	go test $(TAGS) -count=1 -p 1 -timeout 40m ./...
 
 race:
-	go test -race -count=1 -p 1 -timeout 60m ./...
+	go test $(TAGS) -race -count=1 -p 1 -timeout 60m ./...
 
 generate:
 	go generate ./...

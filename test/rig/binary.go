@@ -14,6 +14,8 @@ import (
 	"sync"
 
 	"github.com/gofrs/flock"
+
+	"github.com/penstock-dev/penstock/internal/lib/version"
 )
 
 // Root gives the directory of go.mod.
@@ -44,7 +46,7 @@ var binary = sync.OnceValues(func() (string, error) {
 	if err := errors.Join(rootErr, cacheErr); err != nil {
 		return "", err
 	}
-	args := []string{"build", "-ldflags=-s -w"} // it links in half the time
+	args := []string{"build", "-tags=" + version.BuildTags, "-ldflags=-s -w"} // as a release is built
 	if info, _ := debug.ReadBuildInfo(); info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 	}

@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"github.com/penstock-dev/penstock/internal/lib/version"
 )
 
 // release is one run, and what it has written so far.
@@ -120,7 +122,7 @@ func (r *release) build(platform *v1.Platform) ([]byte, error) {
 	path := filepath.Join(r.out, fileName(platform))
 	log.Println("building", path)
 	stamp := "-s -w -X github.com/penstock-dev/penstock/internal/lib/version.release=" + r.version
-	command := exec.CommandContext(context.Background(), "go", "build", "-trimpath", "-ldflags", stamp, "-o", path, "./cmd/penstock") //nolint:gosec // our own arguments
+	command := exec.CommandContext(context.Background(), "go", "build", "-trimpath", "-tags", version.BuildTags, "-ldflags", stamp, "-o", path, "./cmd/penstock") //nolint:gosec // our own arguments
 	command.Env, command.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+platform.OS, "GOARCH="+platform.Architecture), os.Stderr
 	if err := command.Run(); err != nil {
 		return nil, err
@@ -130,7 +132,7 @@ func (r *release) build(platform *v1.Platform) ([]byte, error) {
 
 // export runs the program from source, since none of the platforms need be this one. A release for this one has compiled it already.
 func export(flags ...string) ([]byte, error) {
-	command := exec.CommandContext(context.Background(), "go", append([]string{"run", "-trimpath", "./cmd/penstock", "install", "--export"}, flags...)...) //nolint:gosec // our own arguments
+	command := exec.CommandContext(context.Background(), "go", append([]string{"run", "-trimpath", "-tags", version.BuildTags, "./cmd/penstock", "install", "--export"}, flags...)...) //nolint:gosec // our own arguments
 	command.Env, command.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	return command.Output()
 }
