@@ -29,7 +29,7 @@ func bindRepository(flags *pflag.FlagSet, o *clusters.Options, limits *worker.Li
 	flags.StringVar(&o.CacheDir, "cache-dir", cache, "the `DIR` that keeps fetched charts and schemas")
 	flags.BoolVar(&o.Credentials, "credentials", false, "let --fetch use your own Docker, Helm and Git logins")
 	flags.Var(&o.Kubernetes, "kubernetes-version", "the clusters' Kubernetes `VERSION`, for removed APIs and for charts")
-	limits.Memory, limits.Retries = worker.DefaultMemory, 5
+	limits.Memory, limits.Retries = worker.DefaultMemory, worker.CommandRetries
 	flags.Var((*byteSize)(&limits.Memory), "render-memory", "most memory for all renders under way")
 	flags.DurationVar(&limits.Timeout, "render-timeout", worker.DefaultTimeout, "most time for one render")
 }

@@ -88,9 +88,9 @@ func (r *run) applyRoots(ctx context.Context, roots []validation.Object) error {
 	return nil
 }
 
-// isDeniedByRule tells the gate's denial from any other 403, by the rule ID that it gives in brackets.
+// isDeniedByRule tells the gate's denial from any other 403, by the webhook's name, which the API server gives only as text.
 func isDeniedByRule(err error) bool {
-	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "[")
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), `.penstock.dev" denied the request`)
 }
 
 // awaitSync asks for a fetch, and waits until the root Kustomization has applied it and the replicas are ready.

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"strings"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -116,7 +115,7 @@ func (r *run) awaitDeployKey(ctx context.Context) error {
 		if err == nil || errors.Is(err, git.ErrEmpty) {
 			return true, nil
 		}
-		if !strings.Contains(err.Error(), "refused the key") {
+		if !errors.Is(err, git.ErrKeyRefused) {
 			return false, err
 		}
 		if !hasAsked {

@@ -139,6 +139,7 @@ func stage(ctx context.Context, client kube.Client, running server.Options, scra
 		return nil, err
 	}
 	running.IsRehearsal, running.SOPS.ControllerCredentials = true, false
+	running.Workers.Retries = worker.CommandRetries
 	return &engine.Env{
 		Options: running.Options, Cluster: cluster, Remotes: kube.NewRemotes(cluster, running.InsecureKubeconfig), Bus: bus, Mirrors: mirrors,
 		Judge: rules, Store: store, Workers: worker.NewPool(running.Workers), Hosts: network.NewHosts(running.PerHost), Events: engine.NoEvents(),

@@ -96,8 +96,9 @@ func (f Finder) lostWith(ctx context.Context, object kube.Address, subject strin
 
 func (f Finder) lostInside(ctx context.Context, object kube.Address, subject string, isLocal bool, seen map[kube.ID]bool) []Danger {
 	isOnOurTarget := isLocal == (f.Client.Name == "")
+	mayHaveObjects := func() bool { return !isOnOurTarget || f.mayHaveObjects(ctx, object) }
 	switch {
-	case object.Kind == kube.CRD && (!isOnOurTarget || f.mayHaveObjects(ctx, object)):
+	case object.Kind == kube.CRD && mayHaveObjects():
 		return []Danger{{Text: subject + " takes the objects of its kind along"}}
 	case object.Kind == validation.Policy && isLocal && f.Policy != nil && len(f.Policy.Holds) > 0:
 		return []Danger{{Text: subject + " has the holds"}}

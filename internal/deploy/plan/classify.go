@@ -66,7 +66,7 @@ func (it *item) isFinalUnderStaging() bool {
 
 // mayGoFirst reports whether an item may be written as a prerequisite. Those never delete.
 func (p *Plan) mayGoFirst(it *item) bool {
-	if !it.isWrittenByPlan() || (it.trial != nil && it.trial.verb == Replace) {
+	if !it.isWrittenByPlan() || it.isToBeReplaced() {
 		return false
 	}
 	// A changed schema waits for the hooks, which may be there to prepare for it.
@@ -89,7 +89,8 @@ func mayLift(provider, it *item) bool {
 	case cause == apply.WebhookDenial:
 		return mayLiftWebhookDenial(provider, it, message)
 	case provider.Kind == kube.Namespace:
-		return provider.Name == it.Namespace && provider.isAbsent() && (apply.LacksNamespace(it.problem) || cause == apply.Forbidden)
+		mayLackIt := apply.LacksNamespace(it.problem) || cause == apply.Forbidden
+		return provider.Name == it.Namespace && provider.isAbsent() && mayLackIt
 	case provider.Kind == kube.CRD: // a changed schema can be what the object needs, too
 		return provider.defines() == it.Kind && cause != apply.Forbidden
 	case provider.Kind.Group == kube.RBACGroup && it.Kind.Group == kube.RBACGroup:
@@ -101,6 +102,8 @@ func mayLift(provider, it *item) bool {
 	// A bare Pod is refused until its service account and classes exist.
 	return it.Kind == kube.Kind{Name: "Pod"} && cause == apply.Forbidden && strings.Contains(message, provider.Name)
 }
+
+func (it *item) isToBeReplaced() bool { return it.trial != nil && it.trial.verb == Replace }
 
 // isAbsent reports whether an item does not exist yet, as far as its dry run has shown.
 func (it *item) isAbsent() bool { return it.trial == nil || it.trial.verb == Create }
@@ -121,7 +124,7 @@ func mayLiftWebhookDenial(provider, it *item, message string) bool {
 // webhook may still be waiting for a sibling of the same stage.
 func earlierStages(changing []*item, it *item) []*item {
 	stage := apply.StageOf(it.Kind)
-	writable := where(changing, func(other *item) bool { return other.trial == nil || other.trial.verb != Replace })
+	writable := where(changing, func(other *item) bool { return !other.isToBeReplaced() })
 	earlier := where(writable, func(other *item) bool { return apply.StageOf(other.Kind) < stage })
 	if len(earlier) > 0 || it.cause() != apply.WebhookDenial {
 		return earlier
@@ -153,7 +156,8 @@ func (p *Plan) leavesToCommit(it *item, providers, changing []*item) bool {
 	case apply.Missing:
 		// A hook's Job may make anything, unless it lacks the same namespace.
 		hookIsElsewhere := slices.ContainsFunc(p.items, func(hook *item) bool { return hook.isHook() && hook.Namespace != it.Namespace })
-		return hooksMayHelp && (!apply.LacksNamespace(it.problem) || hookIsElsewhere)
+		hookCanRun := !apply.LacksNamespace(it.problem) || hookIsElsewhere
+		return hooksMayHelp && hookCanRun
 	case apply.Forbidden:
 		return hooksMayHelp || slices.ContainsFunc(changing, func(other *item) bool { return other != it && grantsAccess(other.Kind) })
 	}

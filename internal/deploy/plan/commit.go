@@ -92,12 +92,13 @@ func (p *Plan) writeOne(ctx context.Context, it *item) error {
 }
 
 func (p *Plan) send(ctx context.Context, it *item) (live *kube.Response, err error) {
-	wasTried := it.trial != nil
-	if wasTried && it.trial.verb == Replace {
+	if it.isToBeReplaced() {
 		return p.replace(ctx, it)
 	}
+	wasTried := it.trial != nil
 	mayHaveFieldsToTake := !wasTried && it.Supersedes != apply.Nobody
-	if mayHaveFieldsToTake || (wasTried && it.trial.takesFields) {
+	hasFieldsToTake := wasTried && it.trial.takesFields
+	if mayHaveFieldsToTake || hasFieldsToTake {
 		if err := p.TakeFields(ctx, it.Address, it.Supersedes); err != nil {
 			return nil, err
 		}

@@ -171,7 +171,8 @@ func (p *Plan) examineUntilSettled(ctx context.Context, batch, written []*item) 
 			case refused:
 				isDefinition := isPolicy(other) || apply.StageOf(other.Kind) <= apply.Definitions
 				wasAwaited := slices.Contains(awaited[it], other) && it.cause() == apply.WebhookDenial
-				return wasAwaited || (isDefinition && mayLift(other, it))
+				mayHaveLifted := isDefinition && mayLift(other, it)
+				return wasAwaited || mayHaveLifted
 			}
 			return false
 		})

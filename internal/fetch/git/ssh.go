@@ -65,11 +65,14 @@ func dialSSH(ctx context.Context, r Remote, doing *string) (*sshServer, error) {
 	return startService(conn, ssh.NewClient(client, channels, requests), r.service(), r.URL.Path)
 }
 
+// ErrKeyRefused is an SSH server that does not know the key.
+var ErrKeyRefused = errors.New("the server refused the key")
+
 func handshakeError(err error, user, address string) error {
 	var mismatch *ssh.AlgorithmNegotiationError
 	switch {
 	case strings.Contains(err.Error(), "unable to authenticate"): // the library has no type for it
-		return &network.AuthError{Err: fmt.Errorf("the server refused the key for user %q; add its public half as a deploy key, and check the user in the URL", user)}
+		return &network.AuthError{Err: fmt.Errorf("%w for user %q; add its public half as a deploy key, and check the user in the URL", ErrKeyRefused, user)}
 	case errors.As(err, &mismatch) && mismatch.What == "host key":
 		return &network.AuthError{Err: errors.New("the host has no key of a type that known_hosts lists; " + sshcred.KeyscanFix(address))}
 	}

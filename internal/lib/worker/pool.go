@@ -17,6 +17,9 @@ const (
 	DefaultTimeout = 2 * time.Minute
 )
 
+// CommandRetries is the Limits.Retries of a command.
+const CommandRetries = 5
+
 const (
 	idleLifetime = 30 * time.Second
 	// answerShare is the part of the memory limit that a job may send back, since the parent keeps that.
