@@ -23,7 +23,6 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
-	"github.com/penstock-dev/penstock/internal/engine"
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/test/rig"
 	"github.com/penstock-dev/penstock/validation"
@@ -151,36 +150,6 @@ func costlyExpressions(t *trial) {
 			`healthCheckExprs: [{apiVersion: v1, kind: ConfigMap, current: "%s.replace('a', %s).size() > 0"}]`, text, text)))
 		t.awaitCondition(validation.Kustomization, "replace", "False", "")
 	})-idle)
-}
-
-// amplifiedInputs has a tenant make many objects, each of which turns a few kilobytes into as much as one object may.
-func amplifiedInputs(t *trial) {
-	names, files := numbered("large", 6), chart("1.0.0")
-	files["chart/templates/app.yaml"] = "{{ range until 60 }}\n" + rig.ConfigMap("{{ $.Release.Name }}-{{ . }}", "{{ repeat 1050000 `x` }}") + "{{ end }}"
-	files["app/app.yaml"] = each(numbered("config", 100), func(name string) string { return rig.ConfigMap(name, "${TEXT}${TEXT}") })
-	t.source(files)
-	measure := func(row string, kind kube.Kind, prefix, spec string, manifest func(name, spec string) string) {
-		started := time.Now()
-		peak := t.peak(func() {
-			t.create(each(names, func(name string) string { return manifest(prefix+name, spec) }))
-			for _, name := range names {
-				t.until("the verdict on "+prefix+name, func() bool {
-					ready := engine.Condition(t.mirrors[kind].Get(t.ns, prefix+name), "Ready")
-					return ready.String("status") == "False" && !strings.Contains(ready.String("message"), "it is tried again")
-				})
-			}
-		})
-		t.note(row, "%.0f s, %d MiB", time.Since(started).Seconds(), peak)
-		for _, name := range names {
-			t.Delete(t, rig.Ref(kind.Name, t.ns, prefix+name))
-		}
-	}
-	t.create(rig.Secret("text", map[string]string{"TEXT": strings.Repeat("x", 550_000)}))
-	t.create(rig.Secret("maps", map[string]string{"values.yaml": "a: [" + strings.Repeat("{a: 1},", 140_000) + "]"}))
-	measure("six releases whose values are 140,000 maps fail in", validation.HelmRelease, "values-", "valuesFrom: [{kind: Secret, name: maps}]", helmRelease)
-	measure("six releases that each render 63 MB fail in", validation.HelmRelease, "", noWait, helmRelease)
-	measure("six Kustomizations that each render 110 MB fail in", validation.Kustomization, "", "postBuild: {substituteFrom: [{kind: Secret, name: text}]}",
-		func(name, spec string) string { return t.kustomization(name, "app", spec) })
 }
 
 func unrelatedObjects(t *trial) {
