@@ -7,9 +7,9 @@ import (
 	"github.com/penstock-dev/penstock/internal/kube"
 )
 
-func TestANamespaceKeepsNoMoreThanItsAllowance(t *testing.T) {
+func TestKeptRendersStayWithinTheirAllowance(t *testing.T) {
 	gone := map[string]bool{}
-	a := &allowance{most: 100, exists: func(id kube.ID) bool { return !gone[id.Name] }, kept: map[string]map[kube.ID]int64{}}
+	a := &allowance{memory: 400, exists: func(id kube.ID) bool { return !gone[id.Name] }, kept: map[kube.ID]int64{}}
 	expect := func(fits bool, namespace, name string, size int64) {
 		t.Helper()
 		err := a.claim(kube.ID{Namespace: namespace, Name: name}, size)
@@ -28,4 +28,7 @@ func TestANamespaceKeepsNoMoreThanItsAllowance(t *testing.T) {
 	expect(true, "tenant", "third", 90)
 	gone["third"] = true
 	expect(true, "tenant", "fourth", 90)
+	expect(true, "other", "fifth", 40) // all together now have 200
+	expect(false, "newcomer", "large", 4)
+	expect(true, "newcomer", "small", 3)
 }

@@ -56,7 +56,7 @@ func KustomizationsOf(env *engine.Env) *Kustomizations {
 		exists := func(id kube.ID) bool { return env.Mirrors.Get(id) != nil }
 		return &Kustomizations{
 			env: env, remotes: kustomize.NewRemoteCache(env.Hosts, env.Store.Limits()), slots: map[kube.ID]*slot{},
-			allowance: &allowance{most: env.Workers.Limits().Memory / namespaceShare, exists: exists, kept: map[string]map[kube.ID]int64{}},
+			allowance: &allowance{memory: env.Workers.Limits().Memory, exists: exists, kept: map[kube.ID]int64{}},
 		}
 	})
 }
