@@ -23,7 +23,18 @@ type Finding struct {
 	Field   string
 	Message string
 	Fix     string
+	// Cause is empty for most findings.
+	Cause Cause
 }
+
+// Cause marks the faults of a schema that a caller may excuse, so that it need not read their messages.
+type Cause string
+
+// An UnknownField is one that the schema lacks. A MissingField is one that it requires.
+const (
+	UnknownField Cause = "unknown field"
+	MissingField Cause = "missing field"
+)
 
 // String gives the finding on one line, without its object.
 func (f Finding) String() string {

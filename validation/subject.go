@@ -54,7 +54,8 @@ func (s *Subject) report(severity Severity, field, message, fix string) {
 	if !s.Known(field) {
 		return
 	}
-	s.faults = append(s.faults, fault{Finding{s.rule.ID, severity, s.Object.Ref(), field, message, fix}, s.consulted})
+	f := Finding{Rule: s.rule.ID, Severity: severity, Object: s.Object.Ref(), Field: field, Message: message, Fix: fix}
+	s.faults = append(s.faults, fault{f, s.consulted})
 }
 
 // Unchecked reports that the rule could not reach a verdict.

@@ -188,7 +188,7 @@ func TestFetchUsesTheUsersLoginsOnlyWhenAsked(t *testing.T) {
 		return rig.RunProgram(t, "env", "HOME="+home, "DOCKER_CONFIG="+home+"/.docker", "HELM_CONFIG_HOME="+home+"/helm", "GIT_CONFIG_GLOBAL="+home+"/.gitconfig",
 			rig.Binary(t), "build", dir, "--cache-dir=", "--fetch", flag)
 	}
-	if out := build("--credentials=false"); strings.Count(out.Stderr, "could not be fetched") != 3 {
+	if out := build("--credentials=false"); strings.Count(out.Stderr, "could not be fetched") != 3 || strings.Count(out.Stderr, "pass --credentials") != 3 {
 		t.Errorf("without logins: %+v", out)
 	}
 	if out := build("--credentials"); strings.Count(out.Stdout, "kind: ConfigMap") != 3 {

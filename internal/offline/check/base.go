@@ -11,17 +11,17 @@ import (
 	"github.com/penstock-dev/penstock/internal/lib/ruleid"
 	"github.com/penstock-dev/penstock/internal/offline/clusters"
 	"github.com/penstock-dev/penstock/internal/offline/links"
-	"github.com/penstock-dev/penstock/internal/offline/schema"
 	"github.com/penstock-dev/penstock/validation"
 	"github.com/penstock-dev/penstock/validation/rules"
 )
 
 // baseline is a cluster as the base revision has it.
 type baseline struct {
-	objects  map[identity]validation.Object
-	findings map[findingKey]bool
-	cluster  *clusters.Cluster
-	graph    *links.Graph
+	objects   map[identity]validation.Object
+	findings  map[findingKey]bool
+	cluster   *clusters.Cluster
+	graph     *links.Graph
+	variables variableNames
 	// isUnchanged reports whether a file, named as in a finding, is as the base has it. lines gives the base's.
 	isUnchanged func(file string) bool
 	lines       func(file string) []string
@@ -50,7 +50,7 @@ var listIndex = regexp.MustCompile(`\[\d+\]`)
 // key leaves out the field and the line, which move while the fault stays. The file counts only for a finding with no object.
 func (f finding) key() findingKey {
 	message := f.Message
-	if message == schema.UnknownField { // it does not say which, and an old one must not excuse a new
+	if f.cause == validation.UnknownField { // the message does not say which, and an old one must not excuse a new
 		message += listIndex.ReplaceAllString(f.Field, "")
 	}
 	return findingKey{f.Rule, cmp.Or(f.Object, f.File), message, f.Severity}
@@ -79,6 +79,7 @@ func (c *checker) loadBase(ctx context.Context, head *clusters.Repository) (base
 		}
 		b := &baseline{
 			objects: map[identity]validation.Object{}, findings: map[findingKey]bool{}, cluster: cluster, graph: j.targets[""].graph, lines: base.repository.Lines,
+			variables:   j.variables(),
 			isUnchanged: func(file string) bool { return slices.Equal(base.repository.Lines(file), head.Lines(file)) },
 		}
 		for _, o := range cluster.Objects() {

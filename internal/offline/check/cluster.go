@@ -5,6 +5,7 @@ import (
 	"context"
 	"runtime"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -25,7 +26,8 @@ type finding struct {
 
 	object *clusters.Rendered
 	// line is the text of its line, even where that is secret.
-	line string
+	line  string
+	cause validation.Cause
 }
 
 type verdicts struct {
@@ -43,6 +45,7 @@ type judgement struct {
 	// units gives the render of each Kustomization and HelmRelease.
 	units     map[*clusters.Rendered]*clusters.Unit
 	sensitive []string
+	variables func() variableNames
 	// judgesChange is set under --base, even for a cluster that the base does not have.
 	judgesChange bool
 }
@@ -50,6 +53,7 @@ type judgement struct {
 func (c *checker) newJudgement(cluster *clusters.Cluster, unmatched map[string]bool, base *baseline) *judgement {
 	j := &judgement{cluster: cluster, base: base, unmatched: unmatched, targets: map[string]*target{}, units: map[*clusters.Rendered]*clusters.Unit{}}
 	j.judgesChange = c.Base != ""
+	j.variables = sync.OnceValue(func() variableNames { return variablesOf(cluster) })
 	byTarget := map[string][]*clusters.Rendered{"": nil}
 	for _, u := range cluster.Units {
 		j.units[u.Owner], j.sensitive = u, append(j.sensitive, u.Sensitive...)
@@ -187,5 +191,5 @@ func (j *judgement) placed(f validation.Finding, at clusters.Place, o *clusters.
 	if !at.HoldsSecrets() && f.Object.Kind != validation.Secret {
 		placed.Source = giturl.Redact(at.Text)
 	}
-	return finding{placed, o, at.Text}
+	return finding{Finding: placed, object: o, line: at.Text, cause: f.Cause}
 }

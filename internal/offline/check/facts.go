@@ -24,9 +24,9 @@ func (j *judgement) facts(ctx context.Context, t *target, o *clusters.Rendered) 
 	}
 	facts.Faults, unchecked = t.conform(ctx, o)
 	for i, f := range facts.Faults {
-		if o.Unit.FromChart() && f.Message == schema.UnknownField { // nobody here wrote it, and Helm may let it through
+		if o.Unit.FromChart() && f.Cause == validation.UnknownField { // nobody here wrote it, and Helm may let it through
 			facts.Faults[i].Severity = validation.Warning
-		} else if !o.Unit.FromChart() && f.Message == schema.MissingField && o.Namespace() == "kube-system" {
+		} else if !o.Unit.FromChart() && f.Cause == validation.MissingField && o.Namespace() == "kube-system" {
 			facts.Faults[i].Fix += "; or, to patch an object that the cluster has already, annotate it kustomize.toolkit.fluxcd.io/ssa: merge"
 		}
 	}

@@ -93,7 +93,7 @@ func (c *checker) document(ctx context.Context, t *target, server *server, d loc
 	}
 	faults, unchecked := t.conform(ctx, o)
 	for i, f := range faults {
-		if f.Message == schema.MissingField {
+		if f.Cause == validation.MissingField {
 			faults[i].Fix += "; or, if this file is a patch, check its kustomization's directory"
 		}
 	}

@@ -36,12 +36,11 @@ func (c *checker) newTarget(cluster *clusters.Cluster, own bool, objects []*clus
 	hides, broken := hidesFluxObjects(cluster)
 	t := &target{complete: own && cluster.Whole && !hides, copies: map[validation.Ref][]*clusters.Rendered{}}
 	made := madeElsewhere(objects)
-	var stubs, plain []validation.Object
 	for _, ref := range cluster.Assumed {
-		stubs = append(stubs, stub(ref, nil))
 		// The same hand made the Kustomization that applies the entry point.
 		made[validation.Ref{Kind: validation.Kustomization, Namespace: ref.Namespace, Name: ref.Name}] = "bootstrap or an operator"
 	}
+	var stubs, plain []validation.Object
 	for _, o := range objects {
 		artifacts := clusters.GeneratedBy(o.Object)
 		if generated, wasRun := cluster.Generators[o.Ref()]; wasRun {
@@ -58,6 +57,11 @@ func (c *checker) newTarget(cluster *clusters.Cluster, own bool, objects []*clus
 	t.catalog = c.newCatalog(plain)
 	if own {
 		t.graph = links.New(cluster, objects, t.catalog, base)
+	}
+	for _, ref := range cluster.Assumed {
+		if !own || made[ref] != "" || !t.graph.IsStraySource(ref) {
+			stubs = append(stubs, stub(ref, nil))
+		}
 	}
 	t.view = validation.NewSet(append(stubs, plain...), outside{whole: own && cluster.Whole, made: made, graph: t.graph, broken: broken})
 	t.policies, t.policy = vap.New(plain, t.view), c.policyFor(t.view)

@@ -3,6 +3,7 @@ package check
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/penstock-dev/penstock/internal/lib/ruleid"
 	"github.com/penstock-dev/penstock/internal/offline/clusters"
@@ -10,22 +11,24 @@ import (
 	"github.com/penstock-dev/penstock/validation"
 )
 
-// isTolerated reports whether Flux applies an object in spite of a fault. A working cluster may have had such a fault
-// for years, so it is an error only in the change that brings it.
-func isTolerated(o *clusters.Rendered, f validation.Finding) bool {
-	if f.Rule == ruleid.ReferenceMissing { // a Receiver still triggers its other resources
-		return o.Kind() == validation.Receiver && strings.HasPrefix(f.Field, "spec.resources[")
-	}
-	return f.Message == schema.UnknownField && schema.AppliesWithoutUnknownFields(o.Object, o.Placeholders)
-}
-
-// tolerate makes warnings of such faults, unless there is a base to tell the new ones from the old.
+// tolerate makes warnings of the faults in spite of which Flux applies an object. A working cluster may have had one
+// for years, so it is an error only where there is a base to tell the new from the old.
 func (j *judgement) tolerate(o *clusters.Rendered, findings []validation.Finding) []validation.Finding {
+	if j.judgesChange {
+		return findings
+	}
+	dropsUnknownFields := sync.OnceValue(func() bool { return schema.AppliesWithoutUnknownFields(o.Object, o.Placeholders) })
 	findings = slices.Clone(findings)
 	for i, f := range findings {
-		if !j.judgesChange && isTolerated(o, f) {
+		isDropped := f.Cause == validation.UnknownField && dropsUnknownFields()
+		if isDropped || isIdleReceiverEntry(o, f) {
 			findings[i].Severity = validation.Warning
 		}
 	}
 	return findings
+}
+
+// isIdleReceiverEntry reports whether a Receiver lists a resource that is not there. It still triggers its others.
+func isIdleReceiverEntry(o *clusters.Rendered, f validation.Finding) bool {
+	return f.Rule == ruleid.ReferenceMissing && o.Kind() == validation.Receiver && strings.HasPrefix(f.Field, "spec.resources[")
 }

@@ -3,7 +3,6 @@ package check
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/penstock-dev/penstock/internal/flux"
@@ -48,7 +47,7 @@ func (j *judgement) variableFaults(o *clusters.Rendered) []validation.Finding {
 
 // isNewlyUndefined reports whether there is a base, and no object of it lacks a variable.
 func (b *baseline) isNewlyUndefined(name string) bool {
-	return b != nil && !slices.ContainsFunc(b.cluster.Objects(), func(o *clusters.Rendered) bool { return slices.Contains(o.Undefined, name) })
+	return b != nil && !b.variables.undefined[name]
 }
 
 var (
@@ -75,7 +74,7 @@ func (j *judgement) forgottenVariables(o *clusters.Rendered) (faults []validatio
 		// An object that also has the bare name may define it, as in a container's env.
 		all := fmt.Sprint(o.Object["spec"])
 		definesItself := strings.Count(all, match[1]) > strings.Count(all, match[0])
-		if !isOlder && !definesItself && (isVariableOf(j.cluster, match[1]) || isVariableOf(j.base.cluster, match[1])) {
+		if !isOlder && !definesItself && (j.variables().defined[match[1]] || j.base.variables.defined[match[1]]) {
 			faults = append(faults, validation.Finding{
 				Rule: ruleid.VariableUnsubstituted, Field: field, Message: match[0] + " is never substituted",
 				Fix: "set spec.postBuild on the Kustomization that renders this object, or write the value",
@@ -85,18 +84,31 @@ func (j *judgement) forgottenVariables(o *clusters.Rendered) (faults []validatio
 	return faults
 }
 
-// isVariableOf reports whether any Kustomization of a cluster has a variable.
-func isVariableOf(cluster *clusters.Cluster, name string) bool {
+// variableNames are those that any Kustomization of a cluster has, and those that any of its objects lacks.
+type variableNames struct {
+	defined, undefined map[string]bool
+}
+
+func variablesOf(cluster *clusters.Cluster) variableNames {
+	names := variableNames{defined: map[string]bool{}, undefined: map[string]bool{}}
 	objects, sources := cluster.Objects(), map[validation.Ref]bool{}
 	for _, o := range objects {
-		if o.Map("spec.postBuild.substitute")[name] != nil {
-			return true
+		for _, name := range o.Undefined {
+			names.undefined[name] = true
+		}
+		for name := range o.Map("spec.postBuild.substitute") {
+			names.defined[name] = true
 		}
 		for _, from := range o.Maps("spec.postBuild.substituteFrom") {
 			sources[validation.Ref{Kind: validation.Kind{Name: from.String("kind")}, Namespace: o.Namespace(), Name: from.String("name")}] = true
 		}
 	}
-	return slices.ContainsFunc(objects, func(o *clusters.Rendered) bool {
-		return sources[o.Ref()] && flux.WrittenData(o.Object)[name].Field != ""
-	})
+	for _, o := range objects {
+		if sources[o.Ref()] {
+			for name := range flux.WrittenData(o.Object) {
+				names.defined[name] = true
+			}
+		}
+	}
+	return names
 }

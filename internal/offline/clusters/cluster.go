@@ -1,14 +1,11 @@
 package clusters
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"maps"
 
 	"github.com/penstock-dev/penstock/internal/flux"
-	"github.com/penstock-dev/penstock/internal/lib/manifest"
-	"github.com/penstock-dev/penstock/internal/offline/checkout"
 	"github.com/penstock-dev/penstock/internal/render/kustomize"
 	"github.com/penstock-dev/penstock/validation"
 )
@@ -35,6 +32,8 @@ type Cluster struct {
 	// isSure is set if the entry point is declared as one, or lies where clusters do.
 	isSure bool
 	files  *tree
+	// behindFailures are the files and directories that its failed builds lead to.
+	behindFailures []string
 }
 
 // Unit is the render of one Kustomization or HelmRelease, or of an entry point that none applies.
@@ -120,6 +119,9 @@ func (u *Unit) Faults() []string {
 // FromChart reports whether a HelmRelease renders the unit.
 func (u *Unit) FromChart() bool { return u.Owner != nil && u.Owner.Kind() == validation.HelmRelease }
 
+// ReadsCheckout reports whether the unit's source is on disk, as opposed to fetched or out of sight.
+func (u *Unit) ReadsCheckout() bool { return u.tree != nil && u.tree.shown != nil }
+
 // Partial reports whether the cluster's object may hold more, or other, than the repository's.
 func (o *Rendered) Partial() bool { return o.Marks.Partial() }
 
@@ -141,22 +143,3 @@ func (o *Rendered) Unowned() validation.Object {
 
 // Sum identifies the object's content.
 func (o *Rendered) Sum() [sha256.Size]byte { return o.sum }
-
-// MentionsUnread reports whether a manifest of the checkout that the cluster has not rendered holds some text.
-func (c *Cluster) MentionsUnread(text string) (found bool) {
-	rendered := map[string]bool{}
-	for _, u := range c.Units {
-		if u.Fault == nil && u.tree != nil && u.tree.shown != nil {
-			for _, name := range u.read {
-				rendered[u.tree.shown(name)] = true
-			}
-		}
-	}
-	checkout.Walk(c.files, ".", func(name string) {
-		if !found && isYAML(name) {
-			content, _ := c.files.File(name)
-			found = bytes.Contains(manifest.Text(content), []byte(text)) && !rendered[c.files.shown(name)]
-		}
-	})
-	return found
-}

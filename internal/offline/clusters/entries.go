@@ -28,6 +28,8 @@ type candidate struct {
 	evidence
 	// files hold its Flux Kustomizations.
 	files []string
+	// isBootstrap is set if flux bootstrap or the Flux Operator applies it. Some apps apply themselves too.
+	isBootstrap bool
 }
 
 var clusterName = regexp.MustCompile(`(^|/)clusters?(/|$)`)
@@ -35,12 +37,13 @@ var clusterName = regexp.MustCompile(`(^|/)clusters?(/|$)`)
 func (r *Repository) candidates(t *tree) []*candidate {
 	l, within := r.layout(), r.dir
 	byDir := map[string]*candidate{}
-	add := func(dir, file string, e evidence) {
+	add := func(dir, file string, e evidence) *candidate {
 		if !under(within, dir) {
 			dir = within
 		}
 		c := cmp.Or(byDir[dir], &candidate{dir: dir, evidence: e})
 		byDir[dir], c.evidence, c.files = c, min(c.evidence, e), append(c.files, file)
+		return c
 	}
 	for _, k := range l.kustomizations {
 		applied := artifact.Confine(k.String("spec.path"))
@@ -51,7 +54,8 @@ func (r *Repository) candidates(t *tree) []*candidate {
 			pathReachesFile := under(applied, top) && (top == applied || !l.kustomizeDirs[applied])
 			switch {
 			case mayBeOwnPath && pathReachesFile && !r.readsAnotherRepository(k.Object):
-				add(applied, k.file, declared)
+				c := add(applied, k.file, declared)
+				c.isBootstrap = c.isBootstrap || k.Name() == "flux-system"
 			case clusterName.MatchString(top):
 				add(top, k.file, conventional)
 			// One with no source is a patch that nothing uses.
@@ -62,7 +66,7 @@ func (r *Repository) candidates(t *tree) []*candidate {
 	}
 	for _, dir := range l.synced {
 		if isDir(t, dir) && under(within, dir) {
-			add(dir, "", declared)
+			add(dir, "", declared).isBootstrap = true
 		}
 	}
 	return slices.SortedFunc(maps.Values(byDir), func(a, b *candidate) int {

@@ -183,7 +183,7 @@ func (f *fetcher) cached(ctx context.Context, key string, pinned bool, download 
 		}
 		archive, err := download(ctx)
 		if err != nil {
-			return nil, fmt.Errorf("its chart could not be fetched: %w", err)
+			return nil, fmt.Errorf("its chart could not be fetched: %w", f.adviseLogin(err))
 		}
 		if f.CacheDir != "" {
 			_ = checkout.WriteWhole(name, archive) // a cache that cannot be written only costs the next run a download

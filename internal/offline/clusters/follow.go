@@ -98,6 +98,7 @@ func (r *Repository) render(ctx context.Context, t *tree, entry string) *Cluster
 		Entry: entry, Units: f.live, Automations: f.automations(ctx),
 		Generators: f.generateAll(ctx), Injector: f.injector, Addresses: f.addresses(), files: t,
 	}
+	cluster.behindFailures = r.behindFailuresOf(cluster)
 	for ref := range f.local {
 		if f.objects[ref] == nil {
 			cluster.Assumed = append(cluster.Assumed, ref)

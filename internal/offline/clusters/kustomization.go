@@ -119,6 +119,9 @@ func (r *Repository) build(ctx context.Context, owner *Rendered, t *tree, reques
 		u.Fault = &Fault{Finding: validation.Finding{Rule: ruleid.BuildFailed, Field: "spec.path", Message: err.Error(), Fix: "correct the files at this path"}}
 		return u
 	}
+	if len(result.Skipped) > 0 && result.Failure != "" {
+		result = r.buildWithStandIns(ctx, t, request, result)
+	}
 	u.read, u.Remotes, u.Rendered = result.Read, result.Remotes, result.Failure == "" && len(result.Skipped) == 0
 	for _, address := range result.Skipped {
 		u.Unchecked = append(u.Unchecked, fmt.Sprintf("the remote base %s is not fetched; pass --fetch", giturl.Redact(address)))

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/penstock-dev/penstock/internal/fetch/chartrepo"
 	"github.com/penstock-dev/penstock/internal/fetch/git"
+	"github.com/penstock-dev/penstock/internal/fetch/network"
 	"github.com/penstock-dev/penstock/internal/fetch/oci"
 	"github.com/penstock-dev/penstock/internal/lib/giturl"
 	"github.com/penstock-dev/penstock/internal/offline/checkout"
@@ -26,6 +28,17 @@ import (
 
 // With Options.Credentials, a fetch uses the login that the user's own tools have for its host, and never one for another.
 // Where they have none it is anonymous, and a refusal leaves the source unchecked.
+
+// adviseLogin puts right the advice in a refusal, which is written for a controller and so speaks of the source's Secret.
+func (f *fetcher) adviseLogin(err error) error {
+	if _, isRefusal := errors.AsType[*network.AuthError](err); !isRefusal {
+		return err
+	}
+	if f.Credentials {
+		return fmt.Errorf("%w; that is for the cluster: here no Secret is read, so check your own login", err)
+	}
+	return fmt.Errorf("%w; that is for the cluster: here no Secret is read, so pass --credentials", err)
+}
 
 // gitLogin asks Git's credential helpers, or for SSH takes the first of the usual key files.
 func (f *fetcher) gitLogin(ctx context.Context, address giturl.URL) (login git.Credentials) {

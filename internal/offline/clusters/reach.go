@@ -18,18 +18,20 @@ type reached struct {
 	shown func(string) string
 	// dirs are those that are applied, and broken those of them that did not render.
 	dirs, broken []string
+	// behindFailures are the files and directories that its failed builds lead to.
+	behindFailures []string
 	// kustomizations are the files that it reads, and that hold Flux Kustomizations.
 	kustomizations []string
 }
 
 func (r *Repository) reachOf(cluster *Cluster, from *candidate) *reached {
-	reach := &reached{from: from, files: map[string]bool{}, shown: r.files.Shown}
+	reach := &reached{from: from, files: map[string]bool{}, shown: r.files.Shown, behindFailures: cluster.behindFailures}
 	for _, u := range cluster.Units {
 		dir := cluster.Entry
 		if u.Owner != nil {
 			dir = artifact.Confine(u.Owner.String("spec.path"))
 		}
-		if u.tree != nil && u.tree.shown != nil {
+		if u.ReadsCheckout() {
 			for _, name := range u.read {
 				reach.files[u.tree.shown(name)] = true
 			}
@@ -69,6 +71,13 @@ func (r *reached) covers(shown, name string) bool {
 
 // rulesOut reports whether a candidate is a part of this cluster, was left out of it, or holds it.
 func (r *reached) rulesOut(c *candidate) bool {
+	if c.isBootstrap {
+		return slices.Contains(r.dirs, c.dir)
+	}
+	isBehindAFailure := slices.ContainsFunc(r.behindFailures, func(dir string) bool { return dir != anywhere && under(dir, c.dir) })
+	if isBehindAFailure {
+		return true
+	}
 	if c.evidence == declared {
 		return slices.Contains(r.dirs, c.dir)
 	}

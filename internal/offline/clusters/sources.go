@@ -52,7 +52,7 @@ func (f *follower) source(ctx context.Context, ref validation.Ref, depth int) (t
 		var err error
 		t, err = f.fetcher.source(ctx, defined)
 		if err != nil {
-			return nil, fmt.Sprintf("%s could not be fetched (%v); pass %s", ref, err, sourceFlag(ref))
+			return nil, fmt.Sprintf("%s could not be fetched (%v); pass %s", ref, f.fetcher.adviseLogin(err), sourceFlag(ref))
 		}
 	}
 	if len(defined.Maps("spec.include")) > 0 {

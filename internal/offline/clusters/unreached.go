@@ -45,7 +45,7 @@ func (r *Repository) isLibrary(clusters []*Cluster) bool {
 	if _, isOneOverlay := r.layout().kustomizeDirs[r.dir]; isOneOverlay {
 		return false
 	}
-	appliesAPart := func(u *Unit) bool { return u.Owner != nil && !u.FromChart() && u.tree != nil && u.tree.shown != nil }
+	appliesAPart := func(u *Unit) bool { return u.Owner != nil && !u.FromChart() && u.ReadsCheckout() }
 	return !slices.ContainsFunc(clusters, func(c *Cluster) bool { return c.isSure || slices.ContainsFunc(c.Units, appliesAPart) })
 }
 

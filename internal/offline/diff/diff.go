@@ -76,6 +76,8 @@ func (c *Cluster) compare(base, head side, policy *validation.GatePolicy) {
 		}
 	}
 	held := effects{}
+	// The prunes that lose no data come last, so that a comment which is cut keeps the other dangers.
+	var lesser []string
 	keys := slices.Concat(slices.Collect(maps.Keys(base.objects)), slices.Collect(maps.Keys(head.objects)))
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
 		was, is := base.objects[key], head.objects[key]
@@ -89,7 +91,10 @@ func (c *Cluster) compare(base, head side, policy *validation.GatePolicy) {
 			continue
 		case is == nil:
 			change.Action = "removed"
-			if danger := head.fate(was); danger != "" {
+			danger := head.fate(was)
+			if danger == plainPrune && dataIn(was, base, policy) == "" {
+				lesser = append(lesser, change.Object+danger+head.doubt(base))
+			} else if danger != "" {
 				c.Dangers = append(c.Dangers, change.Object+danger+head.doubt(base))
 			}
 		case keyOf(was.Unit.Owner) == keyOf(is.Unit.Owner) && reflect.DeepEqual(objectOf(was), objectOf(is)):
@@ -112,7 +117,7 @@ func (c *Cluster) compare(base, head side, policy *validation.GatePolicy) {
 			c.Unchecked = append(c.Unchecked, nameOf(head.units[key].Owner)+": "+redact.Text(why, sensitive))
 		}
 	}
-	c.Dangers = append(c.Dangers, held.describeHolds(base, head, policy)...)
+	c.Dangers = slices.Concat(c.Dangers, held.describeHolds(base, head, policy), lesser)
 }
 
 // notCompared says why a unit's objects are not in the diff although they may change, or gives "".

@@ -2,6 +2,7 @@ package diff
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,6 +28,14 @@ func TestEachFormatMatchesItsSample(t *testing.T) {
 			t.Fatal(err)
 		}
 		golden.Match(t, name, format(clusters))
+	}
+}
+
+func TestACommentOfDangersAloneSaysWhatItLeavesOut(t *testing.T) {
+	var comment strings.Builder
+	writeMarkdown(&comment, []Cluster{{Entry: "prod", Dangers: slices.Repeat([]string{"ConfigMap/apps/c would be pruned"}, 4096)}})
+	if text := comment.String(); len(text) > maxComment || !strings.Contains(text, "And 3072 more.\n\nThe changes of 1 cluster are left out.") {
+		t.Errorf("%d bytes, ending in: %s", len(text), text[len(text)-200:])
 	}
 }
 

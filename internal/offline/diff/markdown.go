@@ -88,7 +88,9 @@ func (d detail) writeClusters(b *strings.Builder, clusters []Cluster) {
 			d.writeChanges(b, c.Changes)
 		}
 	}
-	writeRest(b, len(clusters), d.items)
+	if len(clusters) > d.items {
+		fmt.Fprintf(b, "\nThe changes of %s are left out.\n", report.Count(len(clusters)-d.items, "cluster"))
+	}
 }
 
 func (d detail) writeChanges(b *strings.Builder, changes []Change) {

@@ -85,8 +85,10 @@ func (s side) fate(o *clusters.Rendered) string {
 	case o.Kind() == validation.Namespace, o.Kind() == kube.CRD:
 		return " would be pruned, with all that it holds"
 	}
-	return " would be pruned"
+	return plainPrune
 }
+
+const plainPrune = " would be pruned"
 
 func (s side) deletes(o *clusters.Rendered, depth int) bool {
 	owner := o.Unit.Owner

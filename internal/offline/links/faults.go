@@ -31,7 +31,7 @@ func (g *Graph) Faults(o *clusters.Rendered) (faults []validation.Finding) {
 			faults = append(faults, validation.Finding{Rule: ruleid.ReferenceMissing, Severity: severity, Field: u.field, Message: "nothing makes " + u.to.String(), Fix: fix})
 		}
 	}
-	return slices.Concat(faults, g.misfitFaults(o), g.healthFaults(o))
+	return slices.Concat(faults, g.misfitFaults(o), g.healthFaults(o), g.earlyFaults(o))
 }
 
 const restoreIt = "this change removes it; restore it, or remove the reference too"
@@ -46,7 +46,7 @@ func (g *Graph) judgeObject(o *clusters.Rendered, u use) (severity validation.Se
 		}
 		return errorIf(o.Kind().Group != role.Group), restoreIt // a binding that names nothing does no harm
 	}
-	if former, wasFound := g.formerTarget(o, u); wasFound && !g.mayBeReplacedBy(makers, o, u) {
+	if former, wasFound := g.formerTarget(o, u); wasFound && !g.mayBeReplaced(o, u) {
 		return errorIf(g.cluster.Whole), fmt.Sprintf("it named %s before, which is still there; name that, or define this one", former)
 	}
 	near, isSure := g.unusedNamesake(u.to)
@@ -63,6 +63,9 @@ func (g *Graph) judgeObject(o *clusters.Rendered, u use) (severity validation.Se
 			isConvincing = g.isNewlyUsed(u.to)
 		}
 		return errorIf(g.cluster.Whole && isConvincing && !g.isDeclaredInValues(u.to)), fix
+	}
+	if g.breaksHabit(o, u) {
+		return validation.Error, "define it, or correct the name; the repository defines every other " + u.to.Kind.Name + " that it names"
 	}
 	if len(makers) > 0 || !g.cluster.Whole {
 		return "", ""
@@ -94,18 +97,18 @@ func (g *Graph) formerTarget(user *clusters.Rendered, u use) (former validation.
 	return former, false
 }
 
-// mayBeReplacedBy reports whether a field may have been pointed at something out of sight on purpose.
-func (g *Graph) mayBeReplacedBy(makers []*clusters.Rendered, user *clusters.Rendered, u use) bool {
+// mayBeReplaced reports whether a field may have been pointed at something out of sight on purpose.
+func (g *Graph) mayBeReplaced(user *clusters.Rendered, u use) bool {
 	// A chart does not make what it calls existing.
 	isOwnChart := func(maker *clusters.Rendered) bool {
 		return maker == user && strings.Contains(u.field, ".existing") && !g.isDeclaredInValues(u.to)
 	}
 	switch {
-	case slices.ContainsFunc(makers, func(maker *clusters.Rendered) bool { return !isOwnChart(maker) }):
+	case slices.ContainsFunc(g.likelyMakers(user, u), func(maker *clusters.Rendered) bool { return !isOwnChart(maker) }):
 		return true
 	case u.to.Kind == storageClass: // clusters come with some
 		return true
-	case u.to.Kind == validation.Secret: // people make these by hand, and others may have named this one all along
+	case u.to.Kind == validation.Secret, u.to.Kind.Group != "": // made by hand or by a chart, and others may have named it all along
 		return g.base.used[u.to]
 	}
 	return false
@@ -136,6 +139,24 @@ func (g *Graph) alwaysDefines(kind validation.Kind) bool {
 		}
 	}
 	return len(resolved) >= leastHabit || kind == validation.Namespace
+}
+
+// breaksHabit reports whether a change is the first to name a class or a custom resource that the repository does not define.
+// Few people make those by hand, so one other that it does define shows the habit.
+func (g *Graph) breaksHabit(user *clusters.Rendered, u use) bool {
+	kind := u.to.Kind
+	isMadeFromGit := isCustom(kind) || isClass(kind)
+	if !isMadeFromGit || !g.cluster.Whole || !g.isNewlyUsed(u.to) || len(g.likelyMakers(user, u)) > 0 {
+		return false
+	}
+	hasHabit := false
+	for ref := range g.base.used {
+		if ref.Kind == kind && !g.base.defines(ref) {
+			return false
+		}
+		hasHabit = hasHabit || (ref.Kind == kind && g.base.defined[ref] != nil)
+	}
+	return hasHabit
 }
 
 // leftOutFile gives a file beside the user's own that would define an object, and that no kustomization lists.

@@ -36,13 +36,13 @@ func (g *Graph) refersTo(o *clusters.Rendered, ref validation.Ref) bool {
 	return slices.ContainsFunc(g.uses[o], func(u use) bool { return u.to == ref })
 }
 
-// brokenPartMayHold reports whether a build has failed, and a file that was not rendered holds the name.
+// brokenPartMayHold reports whether a build has failed, and a file that it may lead to holds the name.
 func (g *Graph) brokenPartMayHold(ref validation.Ref) bool {
 	isBroken := slices.ContainsFunc(g.unseen, func(u *clusters.Unit) bool { return u.Fault != nil && !u.FromChart() })
 	return isBroken && g.mentioned.Get(ref.Name, func() bool {
 		// A component or a generator may give the object a name that no file has whole.
 		stem, _, _ := strings.Cut(ref.Name, "-")
-		return g.cluster.MentionsUnread(stem)
+		return g.cluster.FailedPartMentions(stem)
 	})
 }
 

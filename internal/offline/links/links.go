@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/lib/memo"
 	"github.com/penstock-dev/penstock/internal/offline/clusters"
 	"github.com/penstock-dev/penstock/internal/offline/schema"
@@ -37,7 +38,7 @@ type Graph struct {
 	// charted are the HelmReleases whose objects are in sight.
 	charted map[validation.Ref]bool
 	leftOut func() []clusters.LeftOut
-	// mentioned caches Cluster.MentionsUnread.
+	// mentioned caches Cluster.FailedPartMentions.
 	mentioned memo.Map[string, bool]
 }
 
@@ -57,10 +58,15 @@ func New(cluster *clusters.Cluster, objects []*clusters.Rendered, catalog *schem
 	}
 	for _, o := range objects {
 		g.byRef[o.Ref()] = o
+		for _, ref := range g.classesOf(o) {
+			g.defined[ref] = cmp.Or(g.defined[ref], o)
+		}
 		for _, ref := range append(Products(o.Object), g.identity(o.Object)) {
 			g.madeTwice[ref] = g.defined[ref] != nil
 			g.defined[ref] = o
 		}
+	}
+	for _, o := range objects {
 		g.uses[o] = g.usesOf(o)
 		for _, u := range g.uses[o] {
 			g.used[u.to] = true
@@ -77,7 +83,7 @@ func New(cluster *clusters.Cluster, objects []*clusters.Rendered, catalog *schem
 // identity drops the namespace that kustomize gives to a kind that it does not know to have none.
 func (g *Graph) identity(o validation.Object) validation.Ref {
 	ref := o.Ref()
-	if g.catalog.IsClusterScoped(o) {
+	if g.catalog.IsClusterScoped(o) || isClusterWide(ref.Kind) {
 		ref.Namespace = ""
 	}
 	return ref
@@ -86,7 +92,9 @@ func (g *Graph) identity(o validation.Object) validation.Ref {
 // defines reports whether the cluster is sure to have an object.
 func (g *Graph) defines(ref validation.Ref) bool {
 	everywhere := validation.Ref{Kind: ref.Kind, Namespace: anyNamespace, Name: ref.Name}
-	return g.defined[ref] != nil || g.defined[everywhere] != nil || IsBuiltIn(ref)
+	// A custom kind may have no namespace although nothing here says so.
+	nowhere := validation.Ref{Kind: ref.Kind, Name: ref.Name}
+	return g.defined[ref] != nil || g.defined[everywhere] != nil || (isCustom(ref.Kind) && g.defined[nowhere] != nil) || IsBuiltIn(ref)
 }
 
 // Maker gives the object for which a controller makes another, or nil.
@@ -109,6 +117,10 @@ func IsBuiltIn(ref validation.Ref) bool {
 		return ref.Namespace == "flux-system" || ref.Namespace == "kube-system" || ref == validation.Ref{Kind: service, Namespace: "default", Name: "kubernetes"}
 	case validation.ConfigMap:
 		return ref.Name == "kube-root-ca.crt"
+	case ingressClass:
+		return slices.Contains(commonIngressClasses, ref.Name)
+	case priorityClass:
+		return strings.HasPrefix(ref.Name, "system-")
 	}
 	return ref == validation.Ref{Kind: validation.Secret, Namespace: "flux-system", Name: "flux-system"}
 }
@@ -126,6 +138,17 @@ func (g *Graph) stoppedResolving(ref validation.Ref) bool {
 // isNewlyUsed reports whether nothing referred to an object before the change.
 func (g *Graph) isNewlyUsed(ref validation.Ref) bool {
 	return g.base != nil && !g.base.used[ref] && !g.wasHidden(ref)
+}
+
+// IsStraySource reports whether a change brings in a source that nothing defines, although the cluster goes on reading
+// this repository through the one that it had. Without a change to blame, such a source is taken to be made by hand.
+func (g *Graph) IsStraySource(ref validation.Ref) bool {
+	if !g.isNewlyUsed(ref) || ref.Name == "flux-system" {
+		return false
+	}
+	return slices.ContainsFunc(g.cluster.Units, func(u *clusters.Unit) bool {
+		return u.ReadsCheckout() && u.Owner != nil && !u.FromChart() && g.base.used[flux.Source(u.Owner.Object)]
+	})
 }
 
 // isNewOrChanged reports whether the change touches an object.

@@ -16,34 +16,90 @@ import (
 // possibleMakers gives the objects that may make what a field names, out of sight.
 func (g *Graph) possibleMakers(user *clusters.Rendered, u use) (makers []*clusters.Rendered) {
 	for _, unit := range g.unseen {
-		if unit.FromChart() || holdsOnlyDefinitions(unit) || !mayWriteIn(unit, u.to.Namespace) {
-			continue
-		}
-		if !g.isVendored(unit) || g.isNamedAfter(unit, u.to.Name) || g.isNamedAfter(unit, u.to.Namespace) {
+		if mayHold(unit, u.to) && (!g.isVendored(unit) || g.pointsAt(unit, u.to)) {
 			makers = append(makers, cmp.Or(unit.Owner, user))
 		}
 	}
 	for _, o := range g.objects {
-		if g.mayMake(o, user, u.to) {
+		if g.mayMake(o, user, u.to) || g.mayNameFreely(o, user, u.to) {
 			makers = append(makers, o)
 		}
 	}
 	return makers
 }
 
+// likelyMakers gives those of the possible makers that something points at, such as their name. It takes a base.
+func (g *Graph) likelyMakers(user *clusters.Rendered, u use) (makers []*clusters.Rendered) {
+	for _, unit := range g.unseen {
+		if !mayHold(unit, u.to) {
+			continue
+		}
+		isOwnPart := !g.isVendored(unit)
+		isChanged := unit.Owner == nil || g.isNewOrChanged(unit.Owner)
+		if g.pointsAt(unit, u.to) || (isOwnPart && (isChanged || g.base.leavesUndefined(u.to.Kind, u.to.Namespace))) {
+			makers = append(makers, cmp.Or(unit.Owner, user))
+		}
+	}
+	for _, o := range g.objects {
+		// A Service's name often says nothing of its chart, and a chart that has just come may bring anything.
+		mayBeAnyName := u.to.Kind == service || g.base.byRef[o.Ref()] == nil
+		if g.mayMake(o, user, u.to) || (mayBeAnyName && g.mayNameFreely(o, user, u.to)) {
+			makers = append(makers, o)
+		}
+	}
+	return makers
+}
+
+// leavesUndefined reports whether a namespace relies on an object of some kind that nothing in sight accounts for.
+func (g *Graph) leavesUndefined(kind validation.Kind, namespace string) bool {
+	for user, uses := range g.uses {
+		for _, u := range uses {
+			if u.to.Kind != kind || u.to.Namespace != namespace || g.defines(u.to) {
+				continue
+			}
+			if !slices.ContainsFunc(g.objects, func(o *clusters.Rendered) bool { return g.mayMake(o, user, u.to) }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// mayHold reports whether a Kustomization that is out of sight could apply an object.
+func mayHold(unit *clusters.Unit, ref validation.Ref) bool {
+	return !unit.FromChart() && !holdsOnlyDefinitions(unit) && mayWriteIn(unit, ref.Namespace)
+}
+
+// pointsAt reports whether a render that is out of sight is named after an object or its namespace.
+func (g *Graph) pointsAt(unit *clusters.Unit, ref validation.Ref) bool {
+	return g.isNamedAfter(unit, ref.Name) || g.isNamedAfter(unit, ref.Namespace)
+}
+
+// mayNameFreely reports whether a chart that is out of sight may make an object under a name that says nothing of the chart.
+func (g *Graph) mayNameFreely(o, user *clusters.Rendered, ref validation.Ref) bool {
+	if o.Kind() != validation.HelmRelease || g.charted[o.Ref()] || o == user || isGeneric(o.Object) {
+		return false
+	}
+	isInReach := ref.Namespace == "" || flux.ReleaseOf(o.Object).Namespace == ref.Namespace
+	return isInReach && (ref.Kind.Group != "" || ref.Kind == service) && !g.namesItsOwn(o, ref.Kind)
+}
+
 // mayMake goes by names: charts and operators name what they make after themselves, or as a field of theirs says.
 func (g *Graph) mayMake(o, user *clusters.Rendered, ref validation.Ref) bool {
 	kind := o.Kind()
 	_, makesOneSecret := secretMakers[kind.Name]
-	// A chart gives these kinds names that say nothing of it.
-	isNamedFreely := ref.Kind.Group != "" || ref.Kind == service
 	switch {
 	case kind == postgres && ref.Kind == validation.Secret: // Products has them all
+		return false
+	case kind == ref.Kind: // one of a kind does not make another
 		return false
 	case kind == validation.HelmRelease && !g.charted[o.Ref()]:
 		release := flux.ReleaseOf(o.Object)
 		if ref.Namespace != "" && release.Namespace != ref.Namespace {
 			return false
+		}
+		if isClass(ref.Kind) {
+			return g.mayMakeClass(o, ref)
 		}
 		if isGeneric(o.Object) && o != user {
 			return declares(o.Object, ref) && (sharesAWord(ref.Name, release.Name) || holdsName(o.Map("spec")["values"], ref.Name) || o.Has("spec.values.rawResources"))
@@ -51,7 +107,7 @@ func (g *Graph) mayMake(o, user *clusters.Rendered, ref validation.Ref) bool {
 		if o == user { // a chart is given the names of what it does not make, unless its values declare that too
 			return declares(o.Object, ref)
 		}
-		return sharesAWord(ref.Name, release.Name+"-"+o.String("spec.chart.spec.chart")) || holdsName(o.Map("spec")["values"], ref.Name) || isNamedFreely
+		return sharesAWord(ref.Name, release.Name+"-"+o.String("spec.chart.spec.chart")) || holdsName(o.Map("spec")["values"], ref.Name)
 	case kind.Name == "StatefulSet" && ref.Kind == claim:
 		return o.Namespace() == ref.Namespace && strings.Contains(ref.Name, o.Name())
 	case kind.Name == "Role" && o.Namespace() == ref.Namespace: // a Job or an operator with the right to make it
@@ -71,15 +127,16 @@ func (g *Graph) mayMake(o, user *clusters.Rendered, ref validation.Ref) bool {
 	return strings.Contains(ref.Name, o.Name()) || (holdsName(o.Object["spec"], ref.Name) && !g.refersTo(o, ref))
 }
 
-// isPassive knows the custom resources that only configure monitoring or routing. Every app has some, under its own name.
+// isPassive knows the custom resources that only configure monitoring, routing, scaling or backups. Every app has some, under its own name.
 func isPassive(kind validation.Kind) bool {
-	suffixes := []string{"Monitor", "Rule", "Scrape", "Probe", "Dashboard", "Route", "RouteTCP", "RouteUDP", "Policy", "Middleware", "DNSEndpoint", "ScaledObject", "ReplicationSource"}
+	suffixes := []string{"Monitor", "Rule", "Scrape", "Probe", "Dashboard", "Route", "RouteTCP", "RouteUDP", "Policy", "Middleware", "DNSEndpoint", "ScaledObject", "ReplicationSource", "Schedule", "Backup", "Autoscaler"}
 	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(kind.Name, suffix) })
 }
 
 // isGeneric reports whether a release's chart takes its workloads from values that are all in sight. It makes nothing that they do not list.
 func isGeneric(release validation.Object) bool {
-	return release.Has("spec.values.controllers") && !release.Has("spec.valuesFrom")
+	listsWorkloads := release.Has("spec.values.controllers") || release.String("spec.chart.spec.chart") == "app-template"
+	return listsWorkloads && !release.Has("spec.valuesFrom")
 }
 
 // declares reports whether a release may make an object that its own values name.
@@ -93,7 +150,10 @@ func declares(release validation.Object, ref validation.Ref) bool {
 		fields, _ := entry.(map[string]any)
 		return fields["size"] != nil
 	})
-	return values[sections[ref.Kind]] != nil || values["rawResources"] != nil || listsClaim
+	// The first versions of the chart had other keys.
+	formerSections := map[validation.Kind]string{validation.Secret: "secret", validation.ConfigMap: "configmap", claim: "volumeClaimTemplates"}
+	isRoute := ref.Kind.Group == gateway.Group && strings.HasSuffix(ref.Kind.Name, "Route")
+	return values[sections[ref.Kind]] != nil || values[formerSections[ref.Kind]] != nil || (isRoute && values["route"] != nil) || values["rawResources"] != nil || listsClaim
 }
 
 // isDeclaredInValues reports whether a chart that is out of sight is told to make objects of this kind, in that namespace.

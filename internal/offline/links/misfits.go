@@ -14,7 +14,7 @@ import (
 	"github.com/penstock-dev/penstock/validation"
 )
 
-// misfitFaults gives the links whose target is there, and lacks what is wanted of it: a key, a port, or a pod's labels.
+// misfitFaults gives the links whose target is there, and lacks what is wanted of it: a key, a port, a listener or a pod's labels.
 // Others may add to an object in the cluster, so one is an error only if the change under review brings it.
 func (g *Graph) misfitFaults(o *clusters.Rendered) []validation.Finding {
 	faults := g.misfits(o)
@@ -45,13 +45,17 @@ func (g *Graph) misfits(o *clusters.Rendered) (faults []validation.Finding) {
 			continue
 		}
 		noun, fix := "key", fmt.Sprintf("add it, or use one of: %.200s", strings.Join(parts, ", "))
-		if u.to.Kind == service {
-			noun = "port"
+		field := noun
+		switch u.to.Kind {
+		case service:
+			noun, field = "port", "port"
+		case gateway:
+			noun, field = "listener", "sectionName"
 		}
 		if near := suggest.Nearest(u.part, parts); near != "" {
 			fix = "did you mean " + near + "?"
 		}
-		add(strings.TrimSuffix(u.field, "name")+noun, fmt.Sprintf("%s has no %s %q", u.to, noun, u.part), fix)
+		add(strings.TrimSuffix(u.field, "name")+field, fmt.Sprintf("%s has no %s %q", u.to, noun, u.part), fix)
 	}
 	if workload := g.missedWorkload(o); workload != nil {
 		add("spec.selector", "its selector matches no pod", fmt.Sprintf("make it agree with the labels of the pods of %s", workload.Ref()))
@@ -62,7 +66,7 @@ func (g *Graph) misfits(o *clusters.Rendered) (faults []validation.Finding) {
 // filledInMarks matches the annotations that ask a controller to add keys to a Secret or ConfigMap.
 var filledInMarks = regexp.MustCompile(`secret-generator|replicat|reflect|inject|service-account|sealedsecrets.bitnami.com/patch`)
 
-// partsOf gives all the keys or ports of an object, or none if they cannot be told.
+// partsOf gives all the keys, ports or listeners of an object, or none if they cannot be told.
 func (g *Graph) partsOf(ref validation.Ref) []string {
 	o := g.defined[ref]
 	if o == nil || o.Partial() || g.madeTwice[ref] || filledInMarks.MatchString(fmt.Sprint(o.Map("metadata.annotations"))) {
@@ -83,6 +87,8 @@ func (g *Graph) partsOf(ref validation.Ref) []string {
 		return externalKeys(o.Object)
 	case service.Name:
 		return portsOf(o.Object)
+	case gateway.Name:
+		return listenersOf(o.Object)
 	}
 	return nil
 }
@@ -105,6 +111,13 @@ func externalKeys(o validation.Object) (keys []string) {
 		keys = append(keys, entry.String("secretKey"))
 	}
 	return keys
+}
+
+func listenersOf(o validation.Object) (names []string) {
+	for _, listener := range o.Maps("spec.listeners") {
+		names = append(names, listener.String("name"))
+	}
+	return names
 }
 
 func portsOf(o validation.Object) (ports []string) {

@@ -15,6 +15,10 @@ var (
 	claim              = validation.Kind{Name: "PersistentVolumeClaim"}
 	service            = validation.Kind{Name: "Service"}
 	storageClass       = validation.Kind{Group: "storage.k8s.io", Name: "StorageClass"}
+	snapshotClass      = validation.Kind{Group: "snapshot.storage.k8s.io", Name: "VolumeSnapshotClass"}
+	ingressClass       = validation.Kind{Group: "networking.k8s.io", Name: "IngressClass"}
+	gatewayClass       = validation.Kind{Group: "gateway.networking.k8s.io", Name: "GatewayClass"}
+	priorityClass      = validation.Kind{Group: "scheduling.k8s.io", Name: "PriorityClass"}
 	role               = validation.Kind{Group: "rbac.authorization.k8s.io", Name: "Role"}
 	ingress            = validation.Kind{Group: "networking.k8s.io", Name: "Ingress"}
 	postgres           = validation.Kind{Group: "postgresql.cnpg.io", Name: "Cluster"}

@@ -21,6 +21,7 @@ func (f *finder) addRouting(o validation.Object) {
 		f.addBackends(o, "spec.rules", "backendRefs")
 	case strings.HasPrefix(kind.Group, "traefik.") && strings.HasPrefix(kind.Name, "IngressRoute"):
 		f.addBackends(o, "spec.routes", "services")
+		f.addMiddlewares(o)
 	}
 }
 
@@ -32,6 +33,29 @@ func (f *finder) addIngress(o validation.Object) {
 			// With this port, AWS's controller takes the name for an action in an annotation.
 			if port["name"] != "use-annotation" {
 				f.addPart(fmt.Sprintf("spec.rules[%d].http.paths[%d].backend.service", i, j), service, backend, cmp.Or(port["number"], port["name"]))
+			}
+		}
+	}
+}
+
+// addParent takes a route's entry for a Gateway, which may ask for one of its listeners.
+func (f *finder) addParent(field string, entry validation.Object) {
+	before := len(f.found)
+	f.addByKind(field, entry, gateway)
+	if len(f.found) > before {
+		f.found[before].part = entry.String("sectionName")
+	}
+}
+
+func (f *finder) addMiddlewares(o validation.Object) {
+	kind := validation.Kind{Group: o.Kind().Group, Name: "Middleware"}
+	if o.Kind().Name != "IngressRoute" {
+		return
+	}
+	for i, route := range o.Maps("spec.routes") {
+		for j, entry := range route.Maps("middlewares") {
+			if isFromAnotherProvider := strings.Contains(entry.String("name"), "@"); !isFromAnotherProvider {
+				f.addEntry(fmt.Sprintf("spec.routes[%d].middlewares[%d]", i, j), kind, entry)
 			}
 		}
 	}

@@ -19,7 +19,7 @@ import (
 type use struct {
 	field string
 	to    validation.Ref
-	// part is the key of a Secret or ConfigMap, or the port of a Service, that the field wants. It may be empty.
+	// part is the key, port or listener that the field wants of it. It may be empty.
 	part string
 	// isHint is set if the field only has the look of a reference, or names what often comes from elsewhere.
 	// Only a slip, or a change that breaks the link, counts against it.
@@ -53,11 +53,16 @@ func (g *Graph) usesOf(o *clusters.Rendered) []use {
 	case makesSecret:
 		f.addByKind("spec.issuerRef", o.Map("spec.issuerRef"), issuer, clusterIssuer)
 		f.addByKind("spec.secretStoreRef", o.Map("spec.secretStoreRef"), secretStore, clusterSecretStore)
+		f.walk("spec.target.template.templateFrom", o.Map("spec.target.template")["templateFrom"])
+	case kind == clusterIssuer:
+		f.namespace = g.certManagerNamespace()
+		f.walk("spec", o.Object["spec"])
 	case kind.Name == "ResourceSet", kind.Name == "ClusterPolicy", kind.Name == "Composition": // these hold templates
 	default:
-		if g.catalog.IsClusterScoped(o.Object) || strings.HasPrefix(kind.Name, "Cluster") {
+		if g.catalog.IsClusterScoped(o.Object) || isClusterWide(kind) {
 			f.namespace = ""
 		}
+		f.addWellKnown(o.Object)
 		f.walk("spec", o.Object["spec"])
 		f.addRouting(o.Object)
 		f.hints(func() { f.addBinding(o.Object) })
@@ -66,21 +71,27 @@ func (g *Graph) usesOf(o *clusters.Rendered) []use {
 }
 
 func (f *finder) add(field string, kind validation.Kind, namespace, name string) {
-	isClusterWide := kind == validation.Namespace || kind == clusterIssuer || kind == clusterSecretStore || kind == storageClass
-	if isClusterWide {
+	if isClusterWide(kind) {
 		namespace = ""
 	}
 	isTemplate := strings.ContainsAny(name+namespace, "${<( ")
-	if name != "" && !isTemplate && (namespace != "" || isClusterWide) {
+	if name != "" && !isTemplate && (namespace != "" || isClusterWide(kind)) {
 		f.found = append(f.found, use{field: field, to: validation.Ref{Kind: kind, Namespace: namespace, Name: name}, isHint: f.isHint})
 	}
 }
 
+// isClusterWide goes by the names that kinds with no namespace have, since most CRDs are out of sight.
+func isClusterWide(kind validation.Kind) bool {
+	saysCluster := strings.HasPrefix(kind.Name, "Cluster") && kind.Name != "Cluster"
+	return kind == validation.Namespace || saysCluster || strings.HasSuffix(kind.Name, "Class")
+}
+
 // hints marks all that some work adds as hints.
 func (f *finder) hints(work func()) {
+	wasHint := f.isHint
 	f.isHint = true
 	work()
-	f.isHint = false
+	f.isHint = wasHint
 }
 
 // addPart takes an entry that wants a key or a port of what it names.
@@ -89,6 +100,22 @@ func (f *finder) addPart(field string, kind validation.Kind, entry validation.Ob
 	f.addEntry(field, kind, entry)
 	if len(f.found) > before && part != nil {
 		f.found[before].part = fmt.Sprint(part)
+	}
+}
+
+// addItems adds the keys that a volume or a template picks from what it names.
+func (f *finder) addItems(field string, kind validation.Kind, entry validation.Object, name string) {
+	for i, item := range entry.Maps("items") {
+		f.addPart(fmt.Sprintf("%s.items[%d]", field, i), kind, validation.Object{"name": name, "optional": entry["optional"]}, item["key"])
+	}
+}
+
+// addHinted takes an entry under a key such as passwordSecretRef. Only a Ref is sure to read the key that it names.
+func (f *finder) addHinted(field string, kind validation.Kind, entry validation.Object) {
+	if key := entry.String("key"); key != "" && !entry.Has("kind") && strings.HasSuffix(field, "Ref") {
+		f.addPart(field, kind, entry, key)
+	} else {
+		f.addByKind(field, entry, kind)
 	}
 }
 
@@ -172,13 +199,15 @@ func (f *finder) visit(field string, o validation.Object) {
 	switch kind, isEntry := entryKinds[key]; {
 	case isEntry && !o.Has("kind"):
 		f.addPart(field, kind, o, o["key"])
+		f.addItems(field, kind, o, o.String("name"))
 	case key == "secret" && !o.Bool("optional") && strings.Contains(field, "olumes["):
 		f.add(field+".secretName", validation.Secret, f.namespace, o.String("secretName"))
 		f.addEntry(field, validation.Secret, o)
+		f.addItems(field, validation.Secret, o, cmp.Or(o.String("secretName"), o.String("name")))
 	case key == "persistentVolumeClaim":
 		f.add(field+".claimName", claim, f.namespace, o.String("claimName"))
 	case isItem && list == "parentRefs":
-		f.addByKind(field, o, gateway)
+		f.addParent(field, o)
 	case isItem && list == "secretStoreRefs":
 		f.addByKind(field, o, secretStore, clusterSecretStore)
 	case o.Has("containers"):
@@ -188,8 +217,11 @@ func (f *finder) visit(field string, o validation.Object) {
 	case strings.Contains(field, ".persistence.") && o.String("type") == "configMap":
 		f.addEntry(field, validation.ConfigMap, o)
 	case hintedKind(list).Name != "" && !o.Bool("create") && !o.Bool("generate"):
-		f.hints(func() { f.addByKind(field, o, hintedKind(list)) })
+		f.hints(func() { f.addHinted(field, hintedKind(list), o) })
+	case strings.HasSuffix(list, "Ref"), strings.HasSuffix(list, "Refs"):
+		f.hints(func() { f.addTyped(field, o) })
 	}
+	f.addClasses(field, o)
 	// A chart's Ingress may have cert-manager make its certificate.
 	if list == "tls" && strings.HasPrefix(field, "spec.values.") && o.Has("secretName") {
 		return

@@ -58,7 +58,7 @@ func (v *Verdict) incomplete(field, message, fix string) {
 
 // IsForWantOfFields reports whether one of the verdict's faults may only mean that the object is not all there.
 func (v *Verdict) IsForWantOfFields(f validation.Finding) bool {
-	return f.Message == MissingField || slices.Contains(v.incompletes, f)
+	return f.Cause == validation.MissingField || slices.Contains(v.incompletes, f)
 }
 
 func checkWorkload(v *Verdict, field string, o validation.Object) {

@@ -173,7 +173,7 @@ func (c *Catalog) checkFormerFlux(ctx context.Context, v *Verdict, o validation.
 	current["apiVersion"] = currentAPIs()[o.Kind()]
 	for _, f := range ownCatalog().Check(ctx, current, v.placeholders).Faults {
 		isFormer := slices.Contains(formerFluxFields, f.Field[strings.LastIndex(f.Field, ".")+1:])
-		if f.Message == UnknownField && !isFormer && !strings.HasPrefix(f.Field, "metadata") {
+		if f.Cause == validation.UnknownField && !isFormer && !strings.HasPrefix(f.Field, "metadata") {
 			v.Faults = append(v.Faults, f)
 		}
 	}

@@ -60,7 +60,7 @@ func testRequired(t *testing.T, catalog *Catalog, verdicts bothVerdicts) {
 			for _, key := range required[within] {
 				value := object[key]
 				delete(object, key)
-				if faults, refusal := verdicts(o); len(faults) != 1 || faults[0].Message != MissingField || refusal == nil {
+				if faults, refusal := verdicts(o); len(faults) != 1 || faults[0].Cause != validation.MissingField || refusal == nil {
 					t.Errorf("%s without %s.%s gave %v, and from the server %v", o.Ref(), within, key, faults, refusal)
 				}
 				object[key], tried[within] = value, append(tried[within], key)

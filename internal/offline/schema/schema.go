@@ -60,12 +60,6 @@ func NewCatalog(objects []validation.Object) *Catalog {
 	return c
 }
 
-// The messages of the faults that a caller may excuse.
-const (
-	UnknownField = "there is no such field"
-	MissingField = "it is required"
-)
-
 // Warm does the work that the first Check would, for a caller that has something else to wait for.
 func Warm(ctx context.Context) {
 	NewCatalog(nil).Check(ctx, validation.Object{"apiVersion": validation.HelmGroup + "/v2", "kind": validation.HelmRelease.Name}, false)
@@ -170,12 +164,17 @@ func (v *Verdict) holdsUnknown(value any) (unknown bool) {
 }
 
 func (v *Verdict) fault(field, message, fix string) {
-	if _, value := manifest.Resolve(v.Defaulted, field); value != nil {
+	v.add(validation.Finding{Rule: ruleid.Schema, Field: field, Message: message, Fix: fix})
+}
+
+// add keeps a fault, unless the field's value is not known.
+func (v *Verdict) add(f validation.Finding) {
+	if _, value := manifest.Resolve(v.Defaulted, f.Field); value != nil {
 		if text, isText := value.(string); isText && v.holdsUnknown(text) {
 			return
 		}
 	}
-	v.Faults = append(v.Faults, validation.Finding{Rule: ruleid.Schema, Field: field, Message: message, Fix: fix})
+	v.Faults = append(v.Faults, f)
 }
 
 // doubt reports what is probably a mistake.
@@ -189,8 +188,10 @@ func (v *Verdict) unknownField(field, near string) {
 		fix = "did you mean " + near + "?"
 	}
 	if !v.holdsUnknown(field) {
-		v.Faults = append(v.Faults, validation.Finding{Rule: ruleid.Schema, Field: field, Message: UnknownField, Fix: fix})
+		v.Faults = append(v.Faults, validation.Finding{Rule: ruleid.Schema, Field: field, Message: "there is no such field", Fix: fix, Cause: validation.UnknownField})
 	}
 }
 
-func (v *Verdict) missing(field string) { v.fault(field, MissingField, "add it") }
+func (v *Verdict) missing(field string) {
+	v.add(validation.Finding{Rule: ruleid.Schema, Field: field, Message: "it is required", Fix: "add it", Cause: validation.MissingField})
+}
