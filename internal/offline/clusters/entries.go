@@ -103,6 +103,9 @@ func (r *Repository) fluxClusters(ctx context.Context, t *tree, candidates []*ca
 		if slices.ContainsFunc(clusters, func(other *Cluster) bool { return reach[other].rulesOut(c) || reach[other].switchedOff(c) }) {
 			continue
 		}
+		if c.isRetiredAmong(candidates) {
+			continue
+		}
 		cluster := r.render(ctx, t, c.dir)
 		cluster.Whole, cluster.isSure = c.evidence < unlisted || r.dir == ".", c.evidence < unlisted
 		if c.evidence == unlisted && cluster.isStrayAmong(clusters) {

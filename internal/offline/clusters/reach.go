@@ -92,6 +92,12 @@ func (r *reached) rulesOut(c *candidate) bool {
 // retiredDir matches where teams keep what they no longer apply, or not yet.
 var retiredDir = regexp.MustCompile(`(?i)(^|/)(\.[^/]+|_?(archived?|attic|deprecated|disabled|graveyard|retired|unused))(/|$)`)
 
+// isRetiredAmong reports whether a directory that is only named like a cluster lies in an archive, while a cluster lies outside.
+func (c *candidate) isRetiredAmong(all []*candidate) bool {
+	isLive := func(other *candidate) bool { return other.evidence < unlisted && !retiredDir.MatchString(other.dir) }
+	return c.evidence == conventional && retiredDir.MatchString(c.dir) && slices.ContainsFunc(all, isLive)
+}
+
 // isStrayAmong reports whether an entry point that nothing declares is a left-over part of other clusters, and none itself.
 func (c *Cluster) isStrayAmong(others []*Cluster) bool {
 	if slices.ContainsFunc(others, c.leansOn) {

@@ -49,7 +49,7 @@ var snapshotClassName = regexp.MustCompile(`(?i)volumeSnapshotClass(es\[\d+\])?\
 
 // classesOf gives the classes that a chart which is out of sight is told to make.
 func (g *Graph) classesOf(o *clusters.Rendered) (made []validation.Ref) {
-	if o.Kind() != validation.HelmRelease || g.charted[o.Ref()] || o.Has("spec.valuesFrom") {
+	if o.Kind() != validation.HelmRelease || g.charted[o.Ref()] || mayBeToldAnything(o.Object) {
 		return nil
 	}
 	if chartName(o.Object) == "ingress-nginx" {
@@ -83,16 +83,16 @@ func (g *Graph) mayMakeClass(release *clusters.Rendered, class validation.Ref) (
 		return release.Has("spec.values.rawResources")
 	}
 	manifest.Strings(release.Map("spec")["values"], "", func(field, text string) {
-		isAUse := slices.ContainsFunc(g.uses[release], func(u use) bool { return u.to == class && strings.HasSuffix(u.field, field) })
-		may = may || (text == class.Name && !isAUse && (strings.HasSuffix(field, "name") || strings.Contains(field, "lass")))
+		isAUse := strings.HasSuffix(field, "lassName")
+		may = may || (text == class.Name && !isAUse && strings.Contains(strings.ToLower(field), "class"))
 	})
 	chart := chartName(release.Object)
 	// Such a chart may name its class after the release, or as values from elsewhere say.
-	if classMaker.MatchString(chart) && (release.Has("spec.valuesFrom") || sharesAWord(class.Name, release.Name())) {
+	if classMaker.MatchString(chart) && (mayBeToldAnything(release.Object) || sharesAWord(class.Name, release.Name())) {
 		return true
 	}
 	return may || sharesAWord(class.Name, chart)
 }
 
-// classMaker matches the names of the charts that usually bring a class.
+// classMaker matches the names of the charts and kinds that usually bring a class.
 var classMaker = regexp.MustCompile(`ingress|gateway|traefik|kong|contour|csi|ceph|snapshot`)

@@ -15,6 +15,8 @@ func isCustom(kind validation.Kind) bool {
 	return kind.Group == gateway.Group || (!isKubernetes && !isFluxKind(kind))
 }
 
+const volsyncGroup = "volsync.backube"
+
 // namingField is a field that holds the name of an object of one kind, in the same namespace if that has any.
 type namingField struct {
 	path string
@@ -27,10 +29,10 @@ var wellKnownFields = map[validation.Kind][]namingField{
 	{Group: postgres.Group, Name: "Database"}:        {{"spec.cluster.name", postgres}},
 	{Group: postgres.Group, Name: "Pooler"}:          {{"spec.cluster.name", postgres}},
 	{Group: postgres.Group, Name: "ScheduledBackup"}: {{"spec.cluster.name", postgres}},
-	{Group: "volsync.backube", Name: "ReplicationSource"}: {
+	{Group: volsyncGroup, Name: "ReplicationSource"}: {
 		{"spec.sourcePVC", claim}, {"spec.restic.repository", validation.Secret}, {"spec.kopia.repository", validation.Secret},
 	},
-	{Group: "volsync.backube", Name: "ReplicationDestination"}: {
+	{Group: volsyncGroup, Name: "ReplicationDestination"}: {
 		{"spec.restic.repository", validation.Secret}, {"spec.kopia.repository", validation.Secret},
 	},
 }

@@ -49,6 +49,9 @@ func (g *Graph) judgeObject(o *clusters.Rendered, u use) (severity validation.Se
 	if former, wasFound := g.formerTarget(o, u); wasFound && !g.mayBeReplaced(o, u) {
 		return errorIf(g.cluster.Whole), fmt.Sprintf("it named %s before, which is still there; name that, or define this one", former)
 	}
+	if twin, isMixedUp := g.twinOf(u.to); isMixedUp && !u.isHint && g.isNewlyUsed(u.to) && len(g.likelyMakers(o, u)) == 0 {
+		return errorIf(g.cluster.Whole), fmt.Sprintf("did you mean %s? Nothing uses that", twin)
+	}
 	near, isSure := g.unusedNamesake(u.to)
 	if u.isHint && !isSure {
 		return "", ""
@@ -201,6 +204,13 @@ func (g *Graph) unusedNamesake(ref validation.Ref) (near validation.Ref, isSure 
 		}
 	}
 	return near, isSure
+}
+
+// twinOf finds a Secret that nothing uses where a ConfigMap of its name is wanted, or the other way round.
+func (g *Graph) twinOf(ref validation.Ref) (twin validation.Ref, exists bool) {
+	twin = ref
+	twin.Kind = map[validation.Kind]validation.Kind{validation.Secret: validation.ConfigMap, validation.ConfigMap: validation.Secret}[ref.Kind]
+	return twin, g.defined[twin] != nil && !g.isInUse(twin)
 }
 
 // isReordered reports whether two names have the same words.

@@ -39,11 +39,12 @@ func (g *Graph) refersTo(o *clusters.Rendered, ref validation.Ref) bool {
 // brokenPartMayHold reports whether a build has failed, and a file that it may lead to holds the name.
 func (g *Graph) brokenPartMayHold(ref validation.Ref) bool {
 	isBroken := slices.ContainsFunc(g.unseen, func(u *clusters.Unit) bool { return u.Fault != nil && !u.FromChart() })
-	return isBroken && g.mentioned.Get(ref.Name, func() bool {
-		// A component or a generator may give the object a name that no file has whole.
-		stem, _, _ := strings.Cut(ref.Name, "-")
-		return g.cluster.FailedPartMentions(stem)
-	})
+	// A component or a generator may give an object a name that no file has whole, but hardly a Kustomization.
+	text, _, _ := strings.Cut(ref.Name, "-")
+	if ref.Kind == validation.Kustomization {
+		text = ref.Name
+	}
+	return isBroken && g.mentioned.Get(text, func() bool { return g.cluster.FailedPartMentions(text) })
 }
 
 // isTemplated reports whether an object that is in sight makes others, under names that cannot be told here, and may make this one.

@@ -16,7 +16,7 @@ import (
 // possibleMakers gives the objects that may make what a field names, out of sight.
 func (g *Graph) possibleMakers(user *clusters.Rendered, u use) (makers []*clusters.Rendered) {
 	for _, unit := range g.unseen {
-		if mayHold(unit, u.to) && (!g.isVendored(unit) || g.pointsAt(unit, u.to)) {
+		if g.mayHold(unit, u.to) && (!g.isVendored(unit) || g.pointsAt(unit, u.to)) {
 			makers = append(makers, cmp.Or(unit.Owner, user))
 		}
 	}
@@ -31,7 +31,7 @@ func (g *Graph) possibleMakers(user *clusters.Rendered, u use) (makers []*cluste
 // likelyMakers gives those of the possible makers that something points at, such as their name. It takes a base.
 func (g *Graph) likelyMakers(user *clusters.Rendered, u use) (makers []*clusters.Rendered) {
 	for _, unit := range g.unseen {
-		if !mayHold(unit, u.to) {
+		if !g.mayHold(unit, u.to) {
 			continue
 		}
 		isOwnPart := !g.isVendored(unit)
@@ -66,7 +66,11 @@ func (g *Graph) leavesUndefined(kind validation.Kind, namespace string) bool {
 }
 
 // mayHold reports whether a Kustomization that is out of sight could apply an object.
-func mayHold(unit *clusters.Unit, ref validation.Ref) bool {
+func (g *Graph) mayHold(unit *clusters.Unit, ref validation.Ref) bool {
+	holdsSettings := ref.Kind == validation.Secret || ref.Kind == validation.ConfigMap
+	if holdsSettings && fluxInstallation.MatchString(g.sourceOf(unit).String("spec.url")) { // Flux's own manifests have none
+		return false
+	}
 	return !unit.FromChart() && !holdsOnlyDefinitions(unit) && mayWriteIn(unit, ref.Namespace)
 }
 
@@ -93,6 +97,8 @@ func (g *Graph) mayMake(o, user *clusters.Rendered, ref validation.Ref) bool {
 		return false
 	case kind == ref.Kind: // one of a kind does not make another
 		return false
+	case kind.Group == volsyncGroup:
+		return o.Namespace() == ref.Namespace && strings.HasPrefix(ref.Name, "volsync-")
 	case kind == validation.HelmRelease && !g.charted[o.Ref()]:
 		release := flux.ReleaseOf(o.Object)
 		if ref.Namespace != "" && release.Namespace != ref.Namespace {
@@ -119,6 +125,8 @@ func (g *Graph) mayMake(o, user *clusters.Rendered, ref validation.Ref) bool {
 		return false
 	case o.Namespace() != ref.Namespace && o.Namespace() != "":
 		return false
+	case isClass(ref.Kind) && !classMaker.MatchString(strings.ToLower(kind.Name)):
+		return false
 	case o == user:
 		return strings.HasPrefix(ref.Name, o.Name()+"-") && ref.Kind != validation.ConfigMap && kind.Name == "Cluster"
 	case ref.Kind == service && sharesAWord(ref.Name, o.Name()+"-"+kind.Name+"-"+kind.Group): // as for prometheus-operated
@@ -129,14 +137,19 @@ func (g *Graph) mayMake(o, user *clusters.Rendered, ref validation.Ref) bool {
 
 // isPassive knows the custom resources that only configure monitoring, routing, scaling or backups. Every app has some, under its own name.
 func isPassive(kind validation.Kind) bool {
-	suffixes := []string{"Monitor", "Rule", "Scrape", "Probe", "Dashboard", "Route", "RouteTCP", "RouteUDP", "Policy", "Middleware", "DNSEndpoint", "ScaledObject", "ReplicationSource", "Schedule", "Backup", "Autoscaler"}
+	suffixes := []string{"Monitor", "Rule", "Scrape", "Probe", "Dashboard", "Route", "RouteTCP", "RouteUDP", "Policy", "Middleware", "DNSEndpoint", "ScaledObject", "Schedule", "Backup", "Autoscaler"}
 	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(kind.Name, suffix) })
 }
 
 // isGeneric reports whether a release's chart takes its workloads from values that are all in sight. It makes nothing that they do not list.
 func isGeneric(release validation.Object) bool {
 	listsWorkloads := release.Has("spec.values.controllers") || release.String("spec.chart.spec.chart") == "app-template"
-	return listsWorkloads && !release.Has("spec.valuesFrom")
+	return listsWorkloads && !mayBeToldAnything(release)
+}
+
+// mayBeToldAnything reports whether a release takes whole values from elsewhere, and not only single ones such as a password.
+func mayBeToldAnything(release validation.Object) bool {
+	return slices.ContainsFunc(release.Maps("spec.valuesFrom"), func(from validation.Object) bool { return !from.Has("targetPath") })
 }
 
 // declares reports whether a release may make an object that its own values name.

@@ -14,7 +14,7 @@ import (
 )
 
 // CheckValues judges the values of a chart that was not rendered. It knows only the blocks that charts pass on
-// to a workload as they are: resources, an image, and a CronJob's schedule.
+// to a workload as they are: resources, an image, envFrom, and a CronJob's schedule.
 func CheckValues(values validation.Object, field string) []validation.Finding {
 	v := Verdict{placeholders: true}
 	v.checkValues(values, field)
@@ -52,9 +52,21 @@ func (v *Verdict) checkValues(values validation.Object, field string) {
 			checkSchedule(v, field, values)
 		}
 	}
+	v.checkEnvFrom(values, field)
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		if nested, isMap := values[key].(map[string]any); isMap {
 			v.checkValues(nested, field+"."+key)
+		}
+	}
+}
+
+// checkEnvFrom finds a name that stands beside its secretRef or configMapRef, for want of an indent.
+func (v *Verdict) checkEnvFrom(values validation.Object, field string) {
+	for i, entry := range values.Maps("envFrom") {
+		for _, key := range []string{"secretRef", "configMapRef"} {
+			if value, isWritten := entry[key]; isWritten && value == nil && entry.Has("name") {
+				v.fault(fmt.Sprintf("%s.envFrom[%d].name", field, i), key+" is empty, and the name stands beside it", "indent the name under "+key)
+			}
 		}
 	}
 }
