@@ -134,6 +134,11 @@ func (j *judgement) builds(other *clusters.Unit) bool {
 	return j.cluster.Units[at].Fault == nil
 }
 
+// failsToo reports whether the base's render of a unit fails.
+func (b *baseline) failsToo(u *clusters.Unit) bool {
+	return b != nil && slices.ContainsFunc(b.cluster.Units, func(old *clusters.Unit) bool { return old.Fault != nil && ownerOf(old) == ownerOf(u) })
+}
+
 // maxDepth ends a climb among Kustomizations that apply each other.
 const maxDepth = 32
 

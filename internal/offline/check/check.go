@@ -204,6 +204,15 @@ func (c *checker) cluster(ctx context.Context, j *judgement) error {
 		isOlderRefusal := f.Rule == ruleid.ServerRefused && c.ControlPlane != nil && j.base.hasAsItIs(f.object)
 		c.add(f.Finding, j.base.has(f) || j.base.hid(f, j) || isOlderRefusal)
 	}
+	for _, u := range j.cluster.Units {
+		if u.Fault != nil && j.base.failsToo(u) {
+			name := j.cluster.Entry
+			if u.Owner != nil {
+				name = u.Owner.Ref().String()
+			}
+			c.report.AddUnchecked(name, "its build fails in the base too, so a change to what it applies is not checked")
+		}
+	}
 	for _, u := range verdicts.unchecked {
 		c.report.AddUnchecked(u.Object, u.Reason)
 	}

@@ -21,11 +21,22 @@ func (j *judgement) tolerate(o *clusters.Rendered, findings []validation.Finding
 	findings = slices.Clone(findings)
 	for i, f := range findings {
 		isDropped := f.Cause == validation.UnknownField && dropsUnknownFields()
-		if isDropped || isIdleReceiverEntry(o, f) {
+		if isDropped || isIdleReceiverEntry(o, f) || isDroppedLabel(o, f) {
 			findings[i].Severity = validation.Warning
 		}
 	}
 	return findings
+}
+
+// isDroppedLabel reports whether one of an object's own labels is no string. Flux then applies the object with none of its labels.
+func isDroppedLabel(o *clusters.Rendered, f validation.Finding) bool {
+	key, isLabel := strings.CutPrefix(f.Field, "metadata.labels.")
+	if !isLabel || f.Rule != ruleid.Schema || o.Unit.FromChart() {
+		return false
+	}
+	value := o.Map("metadata.labels")[key]
+	_, isText := value.(string)
+	return value != nil && !isText
 }
 
 // isIdleReceiverEntry reports whether a Receiver lists a resource that is not there. It still triggers its others.

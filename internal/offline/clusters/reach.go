@@ -71,8 +71,9 @@ func (r *reached) covers(shown, name string) bool {
 
 // rulesOut reports whether a candidate is a part of this cluster, was left out of it, or holds it.
 func (r *reached) rulesOut(c *candidate) bool {
-	if c.isBootstrap {
-		return slices.Contains(r.dirs, c.dir)
+	if c.isBootstrap { // a team that moves to the Flux Operator may declare a directory inside its old entry point
+		isNested := c.dir != r.from.dir && under(r.from.dir, c.dir) && r.files[r.shown(path.Join(c.dir, "kustomization.yaml"))]
+		return isNested || slices.Contains(r.dirs, c.dir)
 	}
 	isBehindAFailure := slices.ContainsFunc(r.behindFailures, func(dir string) bool { return dir != anywhere && under(dir, c.dir) })
 	if isBehindAFailure {

@@ -3,18 +3,22 @@
 package clusters
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
+	"github.com/penstock-dev/penstock/internal/fetch/artifact"
 	"github.com/penstock-dev/penstock/internal/lib/manifest"
 	"github.com/penstock-dev/penstock/internal/lib/memo"
 	"github.com/penstock-dev/penstock/internal/lib/worker"
 	"github.com/penstock-dev/penstock/internal/offline/checkout"
 	"github.com/penstock-dev/penstock/internal/offline/schema"
+	"github.com/penstock-dev/penstock/validation"
 )
 
 // Options say where a repository's sources are.
@@ -109,11 +113,37 @@ func (r *Repository) At(ctx context.Context, revision string) (*Repository, erro
 
 // ownTree gives the checkout as the source that we suppose it to be.
 func (r *Repository) ownTree() *tree {
-	if t := r.treeOf(r.files, nil); isDir(t, r.dir) {
+	t := r.treeOf(r.files, nil)
+	return r.trees.Get(fmt.Sprintf("own %p %s", r.files, r.dir), func() *tree {
+		// The usual ignore rules do not count for a directory that is named outright, nor if the source has others.
+		if !isDir(t, r.dir) || r.hidesItsOwnSource(t) {
+			return &tree{Files: r.files, shown: r.files.Shown}
+		}
 		return t
+	})
+}
+
+// hidesItsOwnSource reports whether .sourceignore hides the file of a GitRepository whose own spec.ignore lets that back in.
+func (r *Repository) hidesItsOwnSource(usual *tree) (hides bool) {
+	if _, hasRules := r.files.File(".sourceignore"); !hasRules {
+		return false
 	}
-	// The directory is named outright, so the ignore rules of that source do not count.
-	return r.trees.Get("unfiltered", func() *tree { return &tree{Files: r.files, shown: r.files.Shown} })
+	checkout.Walk(r.files, r.dir, func(name string) {
+		if hides || !isYAML(name) || exists(usual, name) {
+			return
+		}
+		content, _ := r.files.File(name)
+		if !bytes.Contains(content, []byte(validation.GitRepository.Name)) {
+			return
+		}
+		documents, _ := manifest.Parse(content) // what does not parse defines no source
+		hides = slices.ContainsFunc(documents, func(document manifest.Document) bool {
+			source := validation.Object(document.Object)
+			letsIn := source.Kind() == validation.GitRepository && strings.Contains(source.String("spec.ignore"), "!")
+			return letsIn && exists(&ignoring{Files: r.files, ignore: artifact.NewIgnore(r.files, ignoreOf(source))}, name)
+		})
+	})
+	return hides
 }
 
 func (r *Repository) survey() *layout { return survey(r.ownTree(), r.dir) }

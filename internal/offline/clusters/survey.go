@@ -59,7 +59,8 @@ func mayLeadSomewhere(content []byte) bool {
 	if has("openAPIV3Schema") {
 		return has("\napiVersion: kustomize.toolkit.fluxcd.io/")
 	}
-	return has("kustomize.toolkit.fluxcd.io/v") || has("fluxcd.controlplane.io/v") || has("source.extensions.fluxcd.io/v")
+	mayConfigureOperator := has("instance:") && has("sync:")
+	return mayConfigureOperator || has("kustomize.toolkit.fluxcd.io/v") || has("fluxcd.controlplane.io/v") || has("source.extensions.fluxcd.io/v")
 }
 
 func survey(t *tree, dir string) *layout {
@@ -84,7 +85,7 @@ func survey(t *tree, dir string) *layout {
 			return
 		}
 		documents := t.documents(name)
-		if len(documents) == 0 { // it does not parse, and whatever renders it will say why
+		if len(documents) == 0 && bytes.Contains(content, []byte("fluxcd.")) { // it does not parse, and whatever renders it will say why
 			l.kustomizations = append(l.kustomizations, written{nil, name})
 		}
 		for _, document := range documents {
@@ -95,12 +96,26 @@ func survey(t *tree, dir string) *layout {
 				for alias, source := range generatorSources(o) {
 					l.addPaths(source.Kind.Name, copiedPaths(o, alias)...)
 				}
-			} else if o.Kind().Name == "FluxInstance" && o.Has("spec.sync.path") {
-				l.synced = append(l.synced, artifact.Confine(o.String("spec.sync.path")))
+			} else if sync := syncOf(o); sync.Has("path") {
+				l.synced = append(l.synced, artifact.Confine(sync.String("path")))
 			}
 		}
 	})
 	return l
+}
+
+// syncOf gives what the Flux Operator is told to apply: by a FluxInstance, or by the values of the chart that makes one,
+// which are in a HelmRelease or in a file of their own.
+func syncOf(o validation.Object) validation.Object {
+	switch {
+	case o.Kind().Name == "FluxInstance":
+		return o.Map("spec.sync")
+	case o.Kind() == validation.HelmRelease:
+		return o.Map("spec.values.instance.sync")
+	case o.Has("instance.sync.url"):
+		return o.Map("instance.sync")
+	}
+	return nil
 }
 
 func (l *layout) addGitURLs(t *tree, name string, content []byte) {

@@ -2,6 +2,7 @@ package links
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/lib/ruleid"
@@ -35,14 +36,23 @@ func (g *Graph) healthFaults(o *clusters.Rendered) (faults []validation.Finding)
 					Message: fmt.Sprintf("the check of %s %q names no namespace", target.Kind.Name, target.Name), Fix: "set namespace to that of the object",
 				})
 			}
-		case target.Kind == validation.HelmRelease && g.LacksFluxObject(target), g.isMisnamedWorkload(o, target):
+		case target.Kind == validation.HelmRelease && g.LacksFluxObject(target), g.isMisnamedWorkload(o, target), g.isInAnotherGroup(o, target):
 			faults = append(faults, validation.Finding{
 				Rule: ruleid.ReferenceMissing, Field: field + ".name",
-				Message: fmt.Sprintf("it waits for %s, which nothing makes", target), Fix: "correct the check's name or namespace, or remove it",
+				Message: fmt.Sprintf("it waits for %s, which nothing makes", target), Fix: "correct the check's apiVersion, name or namespace, or remove it",
 			})
 		}
 	}
 	return faults
+}
+
+// isInAnotherGroup reports whether a new check differs only in its API group from an object that its Kustomization applies.
+func (g *Graph) isInAnotherGroup(user *clusters.Rendered, target validation.Ref) bool {
+	isMeant := func(o *clusters.Rendered) bool {
+		return o.Unit.Owner == user && o.Kind().Name == target.Kind.Name && o.Name() == target.Name && g.identity(o.Object).Namespace == target.Namespace
+	}
+	isOfItsGroup := func(o *clusters.Rendered) bool { return o.Kind().Group == target.Kind.Group }
+	return g.isNewlyUsed(target) && slices.ContainsFunc(g.objects, isMeant) && !slices.ContainsFunc(g.objects, isOfItsGroup)
 }
 
 // isMisnamedWorkload reports whether a check names a workload that nothing could make, while its Kustomization applies others of that kind.

@@ -143,11 +143,13 @@ func (g *Graph) isNewlyUsed(ref validation.Ref) bool {
 // IsStraySource reports whether a change brings in a source that nothing defines, although the cluster goes on reading
 // this repository through the one that it had. Without a change to blame, such a source is taken to be made by hand.
 func (g *Graph) IsStraySource(ref validation.Ref) bool {
-	if !g.isNewlyUsed(ref) || ref.Name == "flux-system" {
-		return false
-	}
-	return slices.ContainsFunc(g.cluster.Units, func(u *clusters.Unit) bool {
-		return u.ReadsCheckout() && u.Owner != nil && !u.FromChart() && g.base.used[flux.Source(u.Owner.Object)]
+	return g.isNewlyUsed(ref) && slices.ContainsFunc(g.cluster.Units, func(u *clusters.Unit) bool {
+		if !u.ReadsCheckout() || u.Owner == nil || u.FromChart() || !g.base.used[flux.Source(u.Owner.Object)] {
+			return false
+		}
+		// An installer makes one named flux-system, unless the repository shows that the cluster applies itself by another.
+		appliesItself := slices.ContainsFunc(u.Objects, func(o *clusters.Rendered) bool { return o.Ref() == u.Owner.Ref() })
+		return ref.Name != "flux-system" || appliesItself
 	})
 }
 

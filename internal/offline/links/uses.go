@@ -188,7 +188,7 @@ var entryKinds = map[string]validation.Kind{
 
 // nameKinds gives what the strings under these keys name.
 var nameKinds = map[string]validation.Kind{
-	"existingSecret": validation.Secret, "existingSecretName": validation.Secret, "configSecret": validation.Secret,
+	"existingSecret": validation.Secret, "existingSecretName": validation.Secret, "configSecret": validation.Secret, "envFromSecret": validation.Secret,
 	"existingConfigMap": validation.ConfigMap, "existingConfigmap": validation.ConfigMap, "existingClaim": claim,
 }
 
