@@ -40,6 +40,8 @@ var elsewhere = map[string][]string{
 	"a claim, below a map":       {"spec.resources.requests.storage"},
 	"a chart's values": {
 		"controllers", "create", "enabled", "generate", "persistence", "spec.values.controllers", "spec.values.instance.distribution.version", "spec.values.rawResources",
+		"aliases", "instance.sync", "instance.sync.url", "spec.values.instance.sync", "spec.values.clusterResourceNamespace",
+		"spec.values.controller.ingressClass", "spec.values.controller.ingressClassResource",
 	},
 	"ResourceSet":                    {"spec.resourcesTemplate", "spec.steps"},
 	"Kyverno's policies":             {"generate.kind", "generate.name"},
@@ -49,14 +51,17 @@ var elsewhere = map[string][]string{
 		"spec.writeConnectionSecretToRef.name", "spec.writeConnectionSecretToRef.namespace", "spec.writeOutputsToSecret.name",
 	},
 	"ExternalSecret's keys": {
-		"mergePolicy", "secretKey", "spec.data", "spec.dataFrom", "spec.target.creationPolicy", "spec.target.template", "templateFrom",
+		"mergePolicy", "secretKey", "spec.data", "spec.dataFrom", "spec.target.creationPolicy", "spec.target.template", "spec.target.template.templateFrom", "templateFrom",
 	},
 	"SealedSecret":             {"spec.encryptedData", "spec.template.data"},
 	"Gateway":                  {"spec.listeners", "tls.certificateRefs"},
-	"IngressRoute":             {"spec.routes"},
+	"IngressRoute":             {"middlewares", "spec.routes"},
+	"CloudNativePG":            {"spec.cluster.name"},
+	"VolSync":                  {"spec.kopia.repository", "spec.restic.repository", "spec.sourcePVC"},
+	"NodePool":                 {"spec.template.spec.nodeClassRef"},
 	"a CDEvent":                {"context.type"},
-	"FluxInstance":             {"spec.distribution.version", "spec.sync.kind", "spec.sync.name", "spec.sync.path"},
-	"Gateway API's routes":     {"spec.hostnames"},
+	"FluxInstance":             {"spec.distribution.version", "spec.sync", "spec.sync.kind", "spec.sync.name"},
+	"Gateway API's routes":     {"sectionName", "spec.hostnames"},
 	"kinds that make a Secret": {"spec.destination.name", "spec.managedSecretReference.secretName", "spec.secretName", "spec.target.name"},
 }
 

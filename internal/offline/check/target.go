@@ -107,10 +107,24 @@ func (t *target) rivals(o *clusters.Rendered) map[validation.Ref]bool {
 		identified := !strings.Contains(o.Ref().String(), "${") && (o.Namespace() != "" || !namespaced)
 		if identified && contends(o) && contends(other) && other.Unit != o.Unit {
 			unknown := o.Placeholders || other.Placeholders || o.Has("sops.mac")
-			rivals[other.Unit.Owner.Ref()] = !unknown && !reflect.DeepEqual(o.Unowned(), other.Unowned())
+			rivals[other.Unit.Owner.Ref()] = !unknown && !reflect.DeepEqual(withoutOwnersLabels(o), withoutOwnersLabels(other))
 		}
 	}
 	return rivals
+}
+
+// withoutOwnersLabels sets aside all the labels that an object's Kustomization adds. Those of commonMetadata mostly name
+// the app, so they differ wherever apps share an object, and such a cluster works.
+func withoutOwnersLabels(o *clusters.Rendered) validation.Object {
+	object := o.Unowned() // its metadata and labels are copies
+	labels := object.Map("metadata.labels")
+	for key := range o.Unit.Owner.Map("spec.commonMetadata.labels") {
+		delete(labels, key)
+	}
+	if len(labels) == 0 {
+		delete(object.Map("metadata"), "labels")
+	}
+	return object
 }
 
 func (t *target) findDefiners(objects []*clusters.Rendered) {
