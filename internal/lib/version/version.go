@@ -4,7 +4,7 @@ package version
 import "runtime/debug"
 
 // BuildTags leave out what libraries bring and Penstock never uses: kustomize's Go plugins, for which the linker
-// keeps every exported function, and Google Cloud Storage's gRPC extras. The program is a third smaller for it.
+// keeps every exported function, and Google Cloud Storage's gRPC extras. Without them the program is a third larger.
 const BuildTags = "kustomize_disable_go_plugin_support,disable_grpc_modules"
 
 // release is set by the linker in a release build.
