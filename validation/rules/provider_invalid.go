@@ -53,7 +53,9 @@ func checkAlertProvider(s *validation.Subject) {
 	if len(needs.Credentials) > 0 && !c.has(needs.Credentials...) {
 		c.fault("there is no "+strings.Join(needs.Credentials, " or "), "add the key that a "+name+" Provider logs in with")
 	}
-	if headers, _ := c.value("headers"); manifest.Unmarshal(headers, new(map[string]string)) != nil {
+	headers, _ := c.value("headers")
+	parsesAtOnce := len(headers) < manifest.LargeInput // admission must not wait for its turn
+	if parsesAtOnce && manifest.Unmarshal(headers, new(map[string]string)) != nil {
 		c.fault("headers is not a YAML map", "write a line such as X-Team: platform for each header")
 	}
 	switch {

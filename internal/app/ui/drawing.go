@@ -79,8 +79,11 @@ func draw(v *view, ids []kube.ID, arrows []arrow, focus kube.ID) (*drawing, erro
 	return d, nil
 }
 
+// widestLegible is in pixels.
+const widestLegible = 1700
+
 // CanShrink reports whether the drawing stays legible when it is fitted to a desktop's page.
-func (d *drawing) CanShrink() bool { return d.Width <= 1700 }
+func (d *drawing) CanShrink() bool { return d.Width <= widestLegible }
 
 func hasArrow(arrows []arrow, from, to kube.ID) bool {
 	return slices.ContainsFunc(arrows, func(a arrow) bool { return a.from == from && a.to == to })

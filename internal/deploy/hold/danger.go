@@ -95,7 +95,9 @@ func (f Finder) lostWith(ctx context.Context, object kube.Address, subject strin
 }
 
 func (f Finder) lostInside(ctx context.Context, object kube.Address, subject string, isLocal bool, seen map[kube.ID]bool) []Danger {
-	isOnOurTarget := isLocal == (f.Client.Name == "")
+	// Only on the cluster that our client reaches can a CRD's objects be looked for.
+	isClientLocal := f.Client.Name == ""
+	isOnOurTarget := isLocal == isClientLocal
 	mayHaveObjects := func() bool { return !isOnOurTarget || f.mayHaveObjects(ctx, object) }
 	switch {
 	case object.Kind == kube.CRD && mayHaveObjects():

@@ -122,7 +122,8 @@ var ourWarning = regexp.MustCompile(`\[[a-z-]+\]\. Fix: |^not checked: `)
 func Warnings(changes []Change) string {
 	var lines []string
 	for _, c := range changes {
-		if hasChanged := c.Outcome == Created || c.Outcome == Configured; c.Live == nil || !hasChanged {
+		hasChanged := c.Outcome == Created || c.Outcome == Configured
+		if c.Live == nil || !hasChanged {
 			continue
 		}
 		for _, warning := range c.Live.Warnings {

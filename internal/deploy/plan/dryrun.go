@@ -180,7 +180,8 @@ func (p *Plan) compare(ctx context.Context, it *item, t *trial, result apply.Tri
 		}
 	}
 	isSame := contentOf(live) == contentOf(result.Response)
-	if needsPaths := p.Exact || len(it.Ignore) > 0; !isSame && needsPaths {
+	needsPaths := p.Exact || len(it.Ignore) > 0
+	if !isSame && needsPaths {
 		paths, err := differences(live, result.Response, it.Ignore)
 		if err != nil {
 			return err

@@ -24,7 +24,8 @@ import (
 func (p *Plan) mayReplace(it *item, live flux.Marks, problem error) bool {
 	isMarked := it.Marks.Force || live.Force
 	isCovered := p.Force == ForceAll || (p.Force == ForceExceptStores && !remove.IsStore(it.Kind))
-	if isAllowed := isMarked || isCovered; it.Role != Member || !isAllowed {
+	isAllowed := isMarked || isCovered
+	if it.Role != Member || !isAllowed {
 		return false
 	}
 	// Data is not given up on a guess: a claim that may not shrink is invalid too, but not immutable.

@@ -138,7 +138,7 @@ func (a *Actor) cleanUp(ctx context.Context, r *Record) error {
 		from = r.Version - 1
 	}
 	before, err := a.namesOfRevision(ctx, from)
-	if before == nil {
+	if err != nil || before == nil { // with no revision to compare, nothing is known to be added
 		return err
 	}
 	objects, err := a.Objects(ctx, r)
@@ -164,7 +164,7 @@ func (a *Actor) cleanUp(ctx context.Context, r *Record) error {
 // namesOfRevision gives the objects of a revision, or nil if it is not stored.
 func (a *Actor) namesOfRevision(ctx context.Context, version int) (*remove.Names, error) {
 	r, err := a.Storage.Get(ctx, version)
-	if r == nil {
+	if err != nil || r == nil {
 		return nil, err
 	}
 	objects, err := a.Objects(ctx, r)

@@ -166,7 +166,8 @@ func (m *removal) keepingMark(kind kube.Kind, marks flux.Marks, forcedByManifest
 	}
 	// An object's own force mark is as deliberate as its mark to keep. A Kustomization's spec.force is not.
 	isForced := marks.Force || forcedByManifest
-	if mayBeReplaced := isForced || !HoldsData(kind); m.purpose == Replace && mayBeReplaced {
+	mayBeReplaced := isForced || !HoldsData(kind)
+	if m.purpose == Replace && mayBeReplaced {
 		return ""
 	}
 	// The other tool's marks count only where data is at stake: charts and rendered manifests are full of them.

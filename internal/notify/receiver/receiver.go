@@ -122,5 +122,8 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request, receiver validat
 	if err := p.verify(ctx); err != nil {
 		return http.StatusBadRequest, err
 	}
-	return http.StatusInternalServerError, s.wakeAll(ctx, p)
+	if err := s.wakeAll(ctx, p); err != nil {
+		return http.StatusInternalServerError, err
+	}
+	return http.StatusOK, nil
 }

@@ -2,7 +2,6 @@ package rendering
 
 import (
 	"fmt"
-	"maps"
 	"sync"
 
 	"github.com/penstock-dev/penstock/internal/kube"
@@ -13,16 +12,14 @@ import (
 const (
 	// namespaceShare is for the kept renders of one namespace, and processShare for those of all.
 	namespaceShare, processShare = 4, 2
-	// smallShare is a render that other namespaces can never keep out.
-	smallShare = 128
+	// smallShare is a render that is never refused. It may be the root that brings the remedy.
+	smallShare = 1024
 )
 
 // allowance bounds the renders that are kept. One render has a limit, but a tenant can make many Kustomizations.
 type allowance struct {
 	// memory is --render-memory.
 	memory int64
-	// exists is false for a Kustomization that has gone, with or without its finalizer.
-	exists func(kube.ID) bool
 
 	mu sync.Mutex // guards kept
 	// kept has the bytes of each Kustomization's render.
@@ -30,11 +27,12 @@ type allowance struct {
 }
 
 // claim puts a render of this size in place of the Kustomization's last one, if there is room.
-func (a *allowance) claim(id kube.ID, size int64) error {
+// There always is for one that has been applied, so that a restart cannot give its place to another.
+func (a *allowance) claim(id kube.ID, size int64, wasApplied bool) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.checkRoom(id, size) != nil {
-		maps.DeleteFunc(a.kept, func(other kube.ID, _ int64) bool { return !a.exists(other) })
+	isSmall, hasGrown := size <= a.memory/smallShare, size > a.kept[id]
+	if hasGrown && !isSmall && !wasApplied {
 		if err := a.checkRoom(id, size); err != nil {
 			return err
 		}
@@ -54,15 +52,15 @@ func (a *allowance) checkRoom(id kube.ID, size int64) error {
 			inNamespace += kept
 		}
 	}
-	over := func(whose string, share int64) error {
+	over := func(whose string, total, share int64) error {
 		return &worker.Crash{OverLimit: true, Cause: fmt.Sprintf("with its %d KiB, %s render over %d MiB together; "+
-			"make them smaller and request a reconcile, or raise --render-memory to %d times their size", size>>10, whose, a.memory/share>>20, share)}
+			"make them smaller and request a reconcile, or raise --render-memory to over %dMi", size>>10, whose, a.memory/share>>20, total*share>>20+1)}
 	}
 	switch {
 	case inNamespace > a.memory/namespaceShare:
-		return over("the Kustomizations of this namespace", namespaceShare)
-	case inAll > a.memory/processShare && size > a.memory/smallShare:
-		return over("all Kustomizations", processShare)
+		return over("the Kustomizations of this namespace", inNamespace, namespaceShare)
+	case inAll > a.memory/processShare:
+		return over("all Kustomizations", inAll, processShare)
 	}
 	return nil
 }

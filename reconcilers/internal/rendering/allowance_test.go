@@ -1,34 +1,33 @@
 package rendering
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/penstock-dev/penstock/internal/kube"
 )
 
 func TestKeptRendersStayWithinTheirAllowance(t *testing.T) {
-	gone := map[string]bool{}
-	a := &allowance{memory: 400, exists: func(id kube.ID) bool { return !gone[id.Name] }, kept: map[kube.ID]int64{}}
-	expect := func(fits bool, namespace, name string, size int64) {
-		t.Helper()
-		err := a.claim(kube.ID{Namespace: namespace, Name: name}, size)
-		if fits != (err == nil) || err != nil && !strings.Contains(err.Error(), "--render-memory") {
-			t.Errorf("%d bytes for %s/%s gave %v", size, namespace, name, err)
+	a := &allowance{memory: 1024 << 20, kept: map[kube.ID]int64{}}
+	for _, step := range []struct {
+		why, namespace, name string
+		mebibytes            int64
+		wasApplied, fits     bool
+	}{
+		{why: "the first", namespace: "a", name: "first", mebibytes: 200, fits: true},
+		{why: "over the namespace's 256", namespace: "a", name: "second", mebibytes: 57},
+		{why: "in place of its own", namespace: "a", name: "first", mebibytes: 256, fits: true},
+		{why: "a small one", namespace: "a", name: "root", mebibytes: 1, fits: true},
+		{why: "one that has not grown", namespace: "a", name: "first", mebibytes: 256, fits: true},
+		{why: "one that was applied", namespace: "a", name: "second", mebibytes: 57, wasApplied: true, fits: true},
+		{why: "over the 512 of all", namespace: "b", name: "first", mebibytes: 199},
+		{why: "another namespace", namespace: "b", name: "first", mebibytes: 198, fits: true},
+	} {
+		if err := a.claim(kube.ID{Namespace: step.namespace, Name: step.name}, step.mebibytes<<20, step.wasApplied); step.fits != (err == nil) {
+			t.Errorf("%s: got %v", step.why, err)
 		}
 	}
-	expect(true, "tenant", "first", 60)
-	expect(false, "tenant", "second", 60)
-	expect(true, "other", "second", 60)
-	expect(true, "tenant", "first", 90) // in place of its own 60
-	expect(false, "tenant", "first", 101)
-	expect(false, "tenant", "second", 11) // the first still has its 90
-	expect(true, "tenant", "second", 10)
-	a.release(kube.ID{Namespace: "tenant", Name: "first"})
-	expect(true, "tenant", "third", 90)
-	gone["third"] = true
-	expect(true, "tenant", "fourth", 90)
-	expect(true, "other", "fifth", 40) // all together now have 200
-	expect(false, "newcomer", "large", 4)
-	expect(true, "newcomer", "small", 3)
+	a.release(kube.ID{Namespace: "a", Name: "first"})
+	if err := a.claim(kube.ID{Namespace: "a", Name: "third"}, 198<<20, false); err != nil {
+		t.Errorf("after a release: %v", err)
+	}
 }

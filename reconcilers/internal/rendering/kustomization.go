@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"github.com/fluxcd/pkg/apis/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/penstock-dev/penstock/internal/deploy/remove"
@@ -53,11 +54,17 @@ type Built struct {
 // KustomizationsOf gives the process's one renderer of Kustomizations.
 func KustomizationsOf(env *engine.Env) *Kustomizations {
 	return engine.Shared(env, func() *Kustomizations {
-		exists := func(id kube.ID) bool { return env.Mirrors.Get(id) != nil }
-		return &Kustomizations{
+		r := &Kustomizations{
 			env: env, remotes: kustomize.NewRemoteCache(env.Hosts, env.Store.Limits()), slots: map[kube.ID]*slot{},
-			allowance: &allowance{memory: env.Workers.Limits().Memory, exists: exists, kept: map[kube.ID]int64{}},
+			allowance: &allowance{memory: env.Workers.Limits().Memory, kept: map[kube.ID]int64{}},
 		}
+		// A Kustomization can go with no last run, when someone removes its finalizer.
+		env.Mirrors[validation.Kustomization].Observe(context.Background(), func(id kube.ID, _, after validation.Object) {
+			if after == nil {
+				r.Forget(id)
+			}
+		})
+		return r
 	})
 }
 
@@ -121,16 +128,31 @@ func (r *Kustomizations) Render(ctx context.Context, of Subject) (*Built, error)
 	if err != nil {
 		return nil, err
 	}
-	if result != previous && isKept {
-		if err := r.allowance.claim(of.Object.Ref(), sizeOf(result)); err != nil {
-			return nil, err
+	if result == previous {
+		s.madeFrom = madeFrom
+		return s.last, nil
+	}
+	built := &Built{result, sync.OnceValue(func() *remove.Names { return namesOf(result) })}
+	if !isKept {
+		return built, nil
+	}
+	switch noRoom := r.allowance.claim(of.Object.Ref(), sizeOf(result), isLastApplied(of.Object, result)); {
+	case noRoom == nil:
+		s.last, s.madeFrom = built, madeFrom
+	case of.IsOwnRun: // any other only looks at the render, before it prunes
+		return nil, noRoom
+	}
+	return built, nil
+}
+
+// isLastApplied reports whether a Kustomization's last successful run applied this very render.
+func isLastApplied(k validation.Object, result *kustomize.Result) bool {
+	for _, entry := range k.Maps("status.history") { // newest first
+		if entry.String("lastReconciledStatus") == meta.ReconciliationSucceededReason {
+			return entry.String("digest") == result.Digest
 		}
 	}
-	if result != previous {
-		s.last = &Built{result, sync.OnceValue(func() *remove.Names { return namesOf(result) })}
-	}
-	s.madeFrom = madeFrom
-	return s.last, nil
+	return false
 }
 
 func sizeOf(result *kustomize.Result) (size int64) {
