@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"time"
 
@@ -88,10 +89,12 @@ func (r *run) applyRoots(ctx context.Context, roots []validation.Object) error {
 	return nil
 }
 
-// isDeniedByRule tells the gate's denial from any other 403, by the webhook's name, which the API server gives only as text.
+// isDeniedByRule tells a rule's denial by the ID that the gate gives in brackets. Any other 403, its own included, may pass.
 func isDeniedByRule(err error) bool {
-	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), `.penstock.dev" denied the request`)
+	return apierrors.IsForbidden(err) && ruleInBrackets.MatchString(err.Error())
 }
+
+var ruleInBrackets = regexp.MustCompile(`\[[a-z-]+\]\n\s*Fix: `)
 
 // awaitSync asks for a fetch, and waits until the root Kustomization has applied it and the replicas are ready.
 // It gives up early if that revision is held or has failed.
