@@ -51,5 +51,11 @@ func MarksOf(labels, annotations map[string]string) Marks {
 	}
 }
 
+// IsMarkToKeep reports whether a label or an annotation asks that its object never be deleted.
+func IsMarkToKeep(key, value string) bool {
+	marks := MarksOf(nil, map[string]string{key: value})
+	return marks.NoPrune || marks.HelmKeep
+}
+
 // Partial reports whether the live object is meant to differ from its manifest.
 func (m Marks) Partial() bool { return m.LeftAlone || m.IfNotPresent || m.Merge }

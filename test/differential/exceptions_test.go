@@ -18,6 +18,7 @@ var withoutCase = map[string]string{
 	"quiet-events":   "events are not compared",
 	"healing":        "it needs a workload that turns healthy late; test/incidents has it",
 	"first-hooks":    "it needs a Job that fails, and no pod runs here",
+	"lasting-marks":  "test/safety has it",
 	"chart-path":     "test/safety has it",
 	"plain-http":     "it needs an address other than loopback",
 }

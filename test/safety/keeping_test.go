@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/penstock-dev/penstock/test/rig"
+	"github.com/penstock-dev/penstock/validation"
 )
 
 const noPrune = "kustomize.toolkit.fluxcd.io/prune"
@@ -20,6 +21,42 @@ func TestMarksToKeepCountWhereverTheyAre(t *testing.T) {
 	s.Patch(t, s.Ref("ConfigMap", "by-hand"), `{"metadata": {"annotations": {"`+noPrune+`": "Disabled"}}}`)
 	s.ready(s.push(rig.Files{"rest.yaml": ""}), app)
 	s.awaitDeleted(s.Ref("ConfigMap", "goes"))
+	expectKept()
+}
+
+func TestAMarkSetByHandOutlastsTheCorrectionOfDrift(t *testing.T) {
+	markedInGit := rig.WithMetadata(rig.ConfigMap("in-git-too", "1"), "annotations: {"+noPrune+": disabled}")
+	rest := rig.ConfigMap("annotated", "1") + rig.ConfigMap("labelled", "1") + rig.Claim("for-helm") + rig.ConfigMap("enabled", "1")
+	s := newSite(t, rig.Files{"a.yaml": rig.ConfigMap("a", "1"), "rest.yaml": rest + rig.ConfigMap("in-git-too", "1")})
+	app := s.Sync("app", "", "")
+	annotated, labelled, forHelm := s.Ref("ConfigMap", "annotated"), s.Ref("ConfigMap", "labelled"), s.Ref(claim, "for-helm")
+	enabled, inGitToo := s.Ref("ConfigMap", "enabled"), s.Ref("ConfigMap", "in-git-too")
+	expectKept := s.watch(annotated, labelled, forHelm)
+	reconcile := func() {
+		token := s.Request(t, app)
+		s.Await(t, app, func(o validation.Object) error { return rig.Holds(o.String("status.lastHandledReconcileAt"), token) })
+	}
+
+	s.Patch(t, annotated, `{"metadata": {"annotations": {"`+noPrune+`": "Disabled", "note": "by hand"}}, "data": {"extra": "1"}}`)
+	s.Patch(t, labelled, `{"metadata": {"labels": {"`+noPrune+`": "disabled"}}}`)
+	s.Patch(t, forHelm, `{"metadata": {"annotations": {"helm.sh/resource-policy": "keep"}}}`)
+	s.Patch(t, enabled, `{"metadata": {"annotations": {"`+noPrune+`": "enabled"}}}`)
+	s.Patch(t, inGitToo, `{"metadata": {"annotations": {"`+noPrune+`": "disabled"}}}`)
+	s.ready(s.push(rig.Files{"rest.yaml": rest + markedInGit}), app)
+	reconcile()
+	s.expect(annotated, "metadata.annotations", "map["+noPrune+":Disabled]")
+	s.expect(annotated, "data.extra", "<nil>")
+	s.expect(enabled, "metadata.annotations", "<nil>")
+
+	// What is left of the edit is no drift, so nothing is written again.
+	version := s.Get(t, annotated).String("metadata.resourceVersion")
+	reconcile()
+	s.expect(annotated, "metadata.resourceVersion", version)
+
+	// A mark that Git has taken up is Git's to remove.
+	s.ready(s.push(rig.Files{"rest.yaml": rest + rig.ConfigMap("in-git-too", "1")}), app)
+	s.ready(s.push(rig.Files{"rest.yaml": ""}), app)
+	s.awaitDeleted(enabled, inGitToo)
 	expectKept()
 }
 

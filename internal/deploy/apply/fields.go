@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/kube"
 )
 
@@ -80,26 +81,66 @@ func (w Writer) takeover(live *kube.Response, from Managers) []kube.Op {
 	if !slices.ContainsFunc(live.ManagedFields, isSuperseded) {
 		return ops
 	}
-	var others []metav1.ManagedFieldsEntry
+	var entries []metav1.ManagedFieldsEntry
 	ours := metav1.ManagedFieldsEntry{Manager: w.Manager, Operation: metav1.ManagedFieldsOperationApply, FieldsType: "FieldsV1"}
-	fields := fieldpath.NewSet()
+	fields, takesAny := fieldpath.NewSet(), false
 	for _, entry := range live.ManagedFields {
 		isOurs := entry.Manager == w.Manager && entry.Subresource == ""
 		if !isOurs && !isSuperseded(entry) {
-			others = append(others, entry)
+			entries = append(entries, entry)
 			continue
 		}
-		fields = fields.Union(fieldsOf(entry))
+		taken := fieldsOf(entry)
+		if marks := w.marksSetByHand(live, entry); !marks.Empty() {
+			entries, taken = append(entries, withFields(entry, marks)), taken.Difference(marks)
+			if taken.Empty() {
+				continue
+			}
+		}
+		fields, takesAny = fields.Union(taken), takesAny || isSuperseded(entry)
 		if ours.APIVersion == "" || isOurs {
 			ours.APIVersion, ours.Time = entry.APIVersion, entry.Time
 		}
 	}
-	encoded, err := fields.ToJSON()
-	if err != nil {
+	if !takesAny {
 		return ops
 	}
-	ours.FieldsV1 = metav1.NewFieldsV1(string(encoded))
-	return append(ops, kube.Op{Op: "replace", Path: "/metadata/managedFields", Value: append(others, ours)})
+	return append(ops, kube.Op{Op: "replace", Path: "/metadata/managedFields", Value: append(entries, withFields(ours, fields))})
+}
+
+// marksSetByHand gives the fields by which somebody has asked with kubectl that an object be kept. They are not undone
+// like other edits: a later prune would then delete the object. A mark that our apply sets too is Git's to remove.
+func (w Writer) marksSetByHand(live *kube.Response, entry metav1.ManagedFieldsEntry) *fieldpath.Set {
+	marks := fieldpath.NewSet()
+	if !IsByHand(entry) {
+		return marks
+	}
+	edited, applied := fieldsOf(entry), w.appliedFields(live)
+	for section, values := range map[string]map[string]string{"labels": live.Labels, "annotations": live.Annotations} {
+		for key, value := range values {
+			mark := fieldpath.MakePathOrDie("metadata", section, key)
+			if flux.IsMarkToKeep(key, value) && edited.Has(mark) && !applied.Has(mark) {
+				marks.Insert(mark)
+				marks.Insert(fieldpath.MakePathOrDie("metadata", section)) // the edit may have made the map too
+			}
+		}
+	}
+	return marks.Intersection(edited)
+}
+
+func (w Writer) appliedFields(live *kube.Response) *fieldpath.Set {
+	for _, entry := range live.ManagedFields {
+		if entry.Manager == w.Manager && entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == "" {
+			return fieldsOf(entry)
+		}
+	}
+	return fieldpath.NewSet()
+}
+
+func withFields(entry metav1.ManagedFieldsEntry, fields *fieldpath.Set) metav1.ManagedFieldsEntry {
+	encoded, _ := fields.ToJSON() // they came from JSON
+	entry.FieldsV1 = metav1.NewFieldsV1(string(encoded))
+	return entry
 }
 
 // fieldsOf gives an entry's fields, or none if they cannot be read.
