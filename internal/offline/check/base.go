@@ -56,18 +56,40 @@ func (f finding) key() findingKey {
 	return findingKey{f.Rule, cmp.Or(f.Object, f.File), message, f.Severity}
 }
 
-func (c *checker) loadBase(ctx context.Context, head *clusters.Repository) (base revision, err error) {
-	if c.Base == "" {
-		return base, nil
+// render gives the clusters of the work tree, and the base if there is one.
+func (c *checker) render(ctx context.Context, head *clusters.Repository) (all []*clusters.Cluster, base revision, err error) {
+	all, err = head.Clusters(ctx)
+	if err != nil || c.Base == "" {
+		return all, base, err
 	}
 	base.repository, err = head.At(ctx, c.Base)
 	if err != nil {
-		return base, err
+		return nil, base, err
 	}
 	base.rendered, err = base.repository.Clusters(ctx)
-	if err != nil {
-		return base, err
+	if err == nil && hasFailedBuild(all) && hasFailedBuild(base.rendered) { // an older failure must not hide the change
+		head.Salvage()
+		base.repository.Salvage()
+		all, err = head.Clusters(ctx)
+		if err == nil {
+			base.rendered, err = base.repository.Clusters(ctx)
+		}
 	}
+	if err != nil {
+		return nil, base, err
+	}
+	err = c.judgeBase(ctx, head, &base)
+	return all, base, err
+}
+
+func hasFailedBuild(all []*clusters.Cluster) bool {
+	fails := func(u *clusters.Unit) bool {
+		return u.Fault != nil && u.Fault.Rule != ruleid.PathInvalid && !u.FromChart()
+	}
+	return slices.ContainsFunc(all, func(c *clusters.Cluster) bool { return slices.ContainsFunc(c.Units, fails) })
+}
+
+func (c *checker) judgeBase(ctx context.Context, head *clusters.Repository, base *revision) error {
 	base.clusters = map[string]*baseline{}
 	unmatched := unmatchedPatches(base.rendered)
 	for _, cluster := range base.rendered {
@@ -75,7 +97,7 @@ func (c *checker) loadBase(ctx context.Context, head *clusters.Repository) (base
 		j.assumeFluxOf(base.rendered)
 		verdicts, err := j.run(ctx, nil)
 		if err != nil {
-			return base, err
+			return err
 		}
 		b := &baseline{
 			objects: map[identity]validation.Object{}, findings: map[findingKey]bool{}, cluster: cluster, graph: j.targets[""].graph, lines: base.repository.Lines,
@@ -90,67 +112,10 @@ func (c *checker) loadBase(ctx context.Context, head *clusters.Repository) (base
 		}
 		base.clusters[cluster.Entry] = b
 	}
-	return base, nil
+	return nil
 }
 
 func (b *baseline) hasAsItIs(o *clusters.Rendered) bool { return reflect.DeepEqual(b.old(o), o.Object) }
-
-// acrossObjects are the rules that a failed build silences on other objects than its own.
-var acrossObjects = []string{ruleid.ReferenceMissing, "two-owners", "dependency-cycle", "release-clash", "crd-order", "values-reference"}
-
-// hid reports whether a finding was there all along, behind a failed build that the change repairs.
-func (b *baseline) hid(f finding, head *judgement) bool {
-	if b == nil || f.object == nil || f.File == "" {
-		return false
-	}
-	for _, failed := range b.cluster.Units {
-		if failed.Fault == nil || !head.builds(failed) {
-			continue
-		}
-		wasUnseen := b.old(f.object) == nil && isBelow(f.object, failed)
-		mayHaveBeenSilent := wasUnseen || (slices.Contains(acrossObjects, f.Rule) && b.hasAsItIs(f.object))
-		isBesideTheRepair := f.File == failed.Fault.At.File && slices.Contains(b.lines(f.File), f.line)
-		if mayHaveBeenSilent && (b.isUnchanged(f.File) || isBesideTheRepair) {
-			return true
-		}
-	}
-	return false
-}
-
-// ownerOf is zero for an entry point.
-func ownerOf(u *clusters.Unit) validation.Ref {
-	if u.Owner == nil {
-		return validation.Ref{}
-	}
-	return u.Owner.Ref()
-}
-
-// builds reports whether a unit of another revision is still there, and does not fail.
-func (j *judgement) builds(other *clusters.Unit) bool {
-	at := slices.IndexFunc(j.cluster.Units, func(u *clusters.Unit) bool { return ownerOf(u) == ownerOf(other) })
-	if at < 0 {
-		return other.Owner == nil // a Kustomization has taken the entry point over
-	}
-	return j.cluster.Units[at].Fault == nil
-}
-
-// failsToo reports whether the base's render of a unit fails.
-func (b *baseline) failsToo(u *clusters.Unit) bool {
-	return b != nil && slices.ContainsFunc(b.cluster.Units, func(old *clusters.Unit) bool { return old.Fault != nil && ownerOf(old) == ownerOf(u) })
-}
-
-// maxDepth ends a climb among Kustomizations that apply each other.
-const maxDepth = 32
-
-// isBelow reports whether a unit of another revision leads to an object.
-func isBelow(o *clusters.Rendered, other *clusters.Unit) bool {
-	for depth := 0; o != nil && depth < maxDepth; o, depth = o.Unit.Owner, depth+1 {
-		if other.Owner == nil || ownerOf(o.Unit) == ownerOf(other) {
-			return true
-		}
-	}
-	return false
-}
 
 func (b *baseline) old(o *clusters.Rendered) validation.Object {
 	if b == nil {

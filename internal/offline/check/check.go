@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/penstock-dev/penstock/internal/kube"
 	"github.com/penstock-dev/penstock/internal/lib/manifest"
@@ -157,16 +158,12 @@ func (c *checker) directory(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	all, err := repository.Clusters(ctx)
+	all, base, err := c.render(ctx, repository)
 	if err != nil {
 		return err
 	}
 	if c.Server != nil && len(all) > 1 {
 		return fmt.Errorf("--server is one cluster, and %s has %d; name one entry point, such as %s", dir, len(all), all[0].Entry)
-	}
-	base, err := c.loadBase(ctx, repository)
-	if err != nil {
-		return err
 	}
 	unmatched := unmatchedPatches(all)
 	for _, cluster := range all {
@@ -202,7 +199,7 @@ func (c *checker) cluster(ctx context.Context, j *judgement) error {
 	for _, f := range verdicts.findings {
 		// The base gets no dry run. An empty server says the same of the same object.
 		isOlderRefusal := f.Rule == ruleid.ServerRefused && c.ControlPlane != nil && j.base.hasAsItIs(f.object)
-		c.add(f.Finding, j.base.has(f) || j.base.hid(f, j) || isOlderRefusal)
+		c.add(f.Finding, j.base.has(f) || j.base.failsOnFileOf(f) || j.base.hid(f, j) || isOlderRefusal)
 	}
 	for _, u := range j.cluster.Units {
 		if u.Fault != nil && j.base.failsToo(u) {
@@ -210,7 +207,11 @@ func (c *checker) cluster(ctx context.Context, j *judgement) error {
 			if u.Owner != nil {
 				name = u.Owner.Ref().String()
 			}
-			c.report.AddUnchecked(name, "its build fails in the base too, so a change to what it applies is not checked")
+			hidden := "what it applies"
+			if u.IsSalvaged() {
+				hidden = strings.Join(u.Omitted, " or ")
+			}
+			c.report.AddUnchecked(name, "its build fails in the base too, so a change to "+hidden+" is not checked")
 		}
 	}
 	for _, u := range verdicts.unchecked {

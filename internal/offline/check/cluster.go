@@ -110,10 +110,10 @@ func (j *judgement) judgeUnits() (v verdicts) {
 		for _, reason := range u.Unchecked {
 			v.unchecked = append(v.unchecked, report.Unchecked{Object: j.cluster.Entry, Reason: reason})
 		}
-		if u.Fault != nil {
-			f := u.Fault.Finding
+		for _, fault := range u.BuildFaults() {
+			f := fault.Finding
 			f.Severity, f.Field = validation.Error, ""
-			add(f, cmp.Or(u.Fault.At, entry))
+			add(f, cmp.Or(fault.At, entry))
 		}
 	}
 	if j.base == nil {
@@ -168,9 +168,13 @@ func spoilsTheObject(f validation.Finding) bool {
 }
 
 func (j *judgement) locate(o *clusters.Rendered, f validation.Finding) (validation.Finding, clusters.Place, *clusters.Rendered) {
-	if u := j.units[o]; u != nil && u.Fault != nil && u.Fault.Message == f.Message && u.Fault.At.File != "" {
-		f.Field = ""
-		return f, u.Fault.At, o
+	if u := j.units[o]; u != nil {
+		for _, fault := range u.BuildFaults() {
+			if fault.Message == f.Message && fault.At.File != "" {
+				f.Field = ""
+				return f, fault.At, o
+			}
+		}
 	}
 	if name := undefinedName.FindString(f.Message); name != "" && f.Rule == ruleid.VariableUndefined {
 		return f, o.LocateText(f.Field, name), o

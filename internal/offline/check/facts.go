@@ -52,7 +52,9 @@ func (j *judgement) facts(ctx context.Context, t *target, o *clusters.Rendered) 
 			facts.Faults = append(facts.Faults, schema.CheckValues(o.Map("spec.values"), "spec.values")...)
 		}
 		if u.Fault != nil && !missingForBackslashes(u) {
-			facts.Faults = append(facts.Faults, u.Fault.Finding)
+			for _, fault := range u.BuildFaults() {
+				facts.Faults = append(facts.Faults, fault.Finding)
+			}
 		}
 		for i, patch := range o.Maps("spec.patches") {
 			if j.unmatched[fmt.Sprint(patch)] {

@@ -21,6 +21,10 @@ func (r *Repository) behindFailuresOf(cluster *Cluster) (behind []string) {
 		if u.Fault == nil || u.FromChart() {
 			continue
 		}
+		if u.IsSalvaged() { // a part that does not exist leads nowhere
+			queue = append(queue, slices.DeleteFunc(slices.Clone(u.Omitted), func(part string) bool { return !exists(u.tree, part) })...)
+			continue
+		}
 		if u.Owner == nil {
 			queue = append(queue, cluster.Entry)
 		} else {
@@ -74,7 +78,7 @@ func (k written) paths() []string {
 func (c *Cluster) FailedPartMentions(text string) (found bool) {
 	rendered := map[string]bool{}
 	for _, u := range c.Units {
-		if u.Fault == nil && u.ReadsCheckout() {
+		if hasObjects := u.Fault == nil || u.IsSalvaged(); hasObjects && u.ReadsCheckout() {
 			for _, name := range u.read {
 				rendered[u.tree.shown(name)] = true
 			}

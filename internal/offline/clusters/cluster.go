@@ -47,6 +47,8 @@ type Unit struct {
 	LacksValues bool
 	// Fault is why the render failed, if that is the repository's fault.
 	Fault *Fault
+	// Omitted are the broken parts of the source that a salvaged unit's Objects were built without.
+	Omitted []string
 	// Unchecked says what could not be rendered, and why.
 	Unchecked []string
 	// Remotes are the URLs of remote bases.
@@ -56,6 +58,8 @@ type Unit struct {
 
 	tree *tree
 	read []string
+	// laterFaults are those that salvaging met after Fault.
+	laterFaults []*Fault
 	// chartDir is where in tree a HelmRelease has its chart.
 	chartDir string
 	// asksForAPIs is set for a chart that may look at what the cluster serves, and sawAPIs counts the CRDs' that it was told of.
@@ -115,6 +119,17 @@ func (u *Unit) Faults() []string {
 	}
 	return faults
 }
+
+// BuildFaults gives Fault, if there is one, and any that lie behind it.
+func (u *Unit) BuildFaults() []*Fault {
+	if u.Fault == nil {
+		return nil
+	}
+	return append([]*Fault{u.Fault}, u.laterFaults...)
+}
+
+// IsSalvaged reports whether the unit has objects although its build fails.
+func (u *Unit) IsSalvaged() bool { return len(u.Omitted) > 0 }
 
 // FromChart reports whether a HelmRelease renders the unit.
 func (u *Unit) FromChart() bool { return u.Owner != nil && u.Owner.Kind() == validation.HelmRelease }

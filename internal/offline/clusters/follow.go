@@ -119,7 +119,9 @@ func (f *follower) collect() {
 	adopted, root := map[string]bool{}, *f.root
 	var queue []validation.Ref
 	for _, o := range f.root.Objects {
-		if u := f.units[o.Ref()]; f.mayApplyEntry(o) && u != nil && u.Rendered && slices.Contains(u.read, o.Origin) {
+		u := f.units[o.Ref()]
+		hasBuilt := u != nil && (u.Rendered || u.IsSalvaged())
+		if f.mayApplyEntry(o) && hasBuilt && slices.Contains(u.read, o.Origin) {
 			queue = append(queue, o.Ref())
 			for _, name := range u.read {
 				adopted[name] = true

@@ -129,6 +129,11 @@ func (r *Repository) build(ctx context.Context, owner *Rendered, t *tree, reques
 	if result.Failure != "" {
 		u.failed(result, owner != nil && owner.Placeholders && strings.Contains(fmt.Sprint(request.Spec.Patches, request.Spec.Components), "${"))
 	}
+	if u.Fault != nil && r.salvages {
+		if salvaged := r.salvage(ctx, u, request, result); salvaged != nil {
+			result, u.read = salvaged, salvaged.Read
+		}
+	}
 	for _, rendered := range result.Objects {
 		o := &Rendered{Object: rendered.Object(), Trace: rendered.Trace, Unit: u, Marks: rendered.Marks, Target: targetOf(owner), sum: rendered.Sum}
 		if owner == nil { // whatever applies the entry point may substitute in it, and gives its own labels

@@ -55,6 +55,8 @@ type Repository struct {
 	// renders is shared with the repository's other revisions.
 	renders *renders
 	layout  func() *layout
+	// salvages is set by Salvage.
+	salvages bool
 }
 
 // Open prepares to render a directory: a repository, or a part of one.
