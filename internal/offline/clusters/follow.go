@@ -84,6 +84,8 @@ func (r *Repository) render(ctx context.Context, t *tree, entry string) *Cluster
 	}
 	f.collect()
 	f.round(ctx, selves, guessing)
+	f.collect() // its own variables may have changed its spec
+	f.round(ctx, slices.DeleteFunc(slices.Clone(f.owners), func(o *Rendered) bool { return !f.mayApplyEntry(o) }), known)
 	for at := known; at <= charts && ctx.Err() == nil; at++ {
 		f.collect()
 		if at == assuming {

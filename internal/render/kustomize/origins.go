@@ -107,6 +107,9 @@ func narrow(candidates []declaration, fits func(declaration) bool) (fitting []de
 // buildWithOrigins is runKustomize for a reader.
 func (b *buildFS) buildWithOrigins(dir, name string, k types.Kustomization) ([]*resource.Resource, error) {
 	if !slices.Contains(k.BuildMetadata, types.OriginAnnotations) {
+		if built, isSame := b.reuse(dir, name, k); isSame {
+			return built, nil
+		}
 		built, err := b.runKustomize(dir, name, k)
 		if err != nil {
 			return nil, err
@@ -116,6 +119,7 @@ func (b *buildFS) buildWithOrigins(dir, name string, k types.Kustomization) ([]*
 			b.origins = b.matchOrigins(built)
 		}
 		if b.origins != nil {
+			b.remember(dir, name, k, built)
 			return built, nil
 		}
 		k.BuildMetadata = append(k.BuildMetadata, types.OriginAnnotations)
