@@ -38,7 +38,7 @@ func build(link *worker.Link, in input) (Result, error) {
 		return Result{}, err
 	}
 	decrypter := &sops.Decrypter{Values: in.Sensitive, Unwrap: func(request []byte) ([]byte, error) { return unwrapKey.Call(link, request) }}
-	files := &buildFS{link: link, nodes: map[string]node{}, encrypted: map[string]sops.Format{}, opaque: map[string]bool{}}
+	files := &buildFS{link: link, nodes: map[string]node{}, encrypted: map[string]sops.Format{}, opaque: map[string]bool{}, listed: map[listing]bool{}}
 	if spec.Decryption != nil && !in.KeepEncrypted {
 		files.decrypter = decrypter
 	}

@@ -162,7 +162,8 @@ func (f finisher) variable(name string) (string, bool) {
 // substitute works on the object's YAML text, as Flux does, so a variable can change a value's type.
 func (f finisher) substitute(data []byte, variable func(string) (string, bool)) ([]byte, error) {
 	post := f.spec.PostBuild
-	if post == nil || !bytes.ContainsRune(data, '$') {
+	hasVariableOrEscape := bytes.Contains(data, []byte("${")) || bytes.Contains(data, []byte("$$"))
+	if post == nil || !hasVariableOrEscape {
 		return data, nil
 	}
 	// With no variables Flux skips substitution, defaults included, unless it is told otherwise.

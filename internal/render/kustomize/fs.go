@@ -40,7 +40,7 @@ type buildFS struct {
 	// offline is set if that reader allows no downloads.
 	offline bool
 	// listed are the resources of the kustomizations, and generated what their generators make.
-	listed    []string
+	listed    map[listing]bool
 	generated []declaration
 	// renames is set if a kustomization adds to names, so that they no longer tell an object's file.
 	renames bool

@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"path"
 	"regexp"
@@ -20,8 +21,25 @@ import (
 
 // declaration is an object as a file or a generator names it.
 type declaration struct {
-	kind, namespace, name string
-	file                  string
+	kind            validation.Kind
+	namespace, name string
+	file            string
+}
+
+// listing is a resource of a kustomization, and the namespace that this gives it, if any.
+type listing struct {
+	file, namespace string
+}
+
+// place gives a declaration as it is once the kustomization has set its namespace. That renames a Namespace.
+func (l listing) place(d declaration) declaration {
+	d.file = l.file
+	if d.kind == validation.Namespace {
+		d.name = cmp.Or(l.namespace, d.name)
+	} else {
+		d.namespace = cmp.Or(l.namespace, d.namespace)
+	}
+	return d
 }
 
 // declaredIn is by the digest of a file. It lives as long as the worker, which serves one command.
@@ -34,13 +52,13 @@ func (b *buildFS) noteDeclarations(file string, k *types.Kustomization) {
 	}
 	b.renames = b.renames || k.NamePrefix != "" || k.NameSuffix != ""
 	for _, entry := range k.Resources {
-		b.listed = append(b.listed, path.Join(path.Dir(file), entry))
+		b.listed[listing{path.Join(path.Dir(file), entry), k.Namespace}] = true
 	}
 	for _, g := range k.ConfigMapGenerator {
-		b.generated = append(b.generated, declaration{validation.ConfigMap.Name, g.Namespace, g.Name, file})
+		b.generated = append(b.generated, declaration{validation.ConfigMap, cmp.Or(k.Namespace, g.Namespace), g.Name, file})
 	}
 	for _, g := range k.SecretGenerator {
-		b.generated = append(b.generated, declaration{validation.Secret.Name, g.Namespace, g.Name, file})
+		b.generated = append(b.generated, declaration{validation.Secret, cmp.Or(k.Namespace, g.Namespace), g.Name, file})
 	}
 }
 
@@ -48,13 +66,12 @@ func (b *buildFS) noteDeclarations(file string, k *types.Kustomization) {
 func (b *buildFS) declarations() map[string][]declaration {
 	byKind := map[string][]declaration{}
 	for _, d := range b.generated {
-		byKind[d.kind] = append(byKind[d.kind], d)
+		byKind[d.kind.Name] = append(byKind[d.kind.Name], d)
 	}
-	for _, file := range slices.Compact(slices.Sorted(slices.Values(b.listed))) {
-		content := b.nodes[file].Content
+	for l := range b.listed {
+		content := b.nodes[l.file].Content
 		for _, d := range declaredIn.Get(sha256.Sum256(content), func() []declaration { return parseDeclarations(content) }) {
-			d.file = file
-			byKind[d.kind] = append(byKind[d.kind], d)
+			byKind[d.kind.Name] = append(byKind[d.kind.Name], l.place(d))
 		}
 	}
 	return byKind
@@ -64,7 +81,7 @@ func parseDeclarations(content []byte) (all []declaration) {
 	documents, _ := manifest.Parse(manifest.Text(content)) // kustomize has read it
 	for _, document := range documents {
 		o := validation.Object(document.Object)
-		all = append(all, declaration{kind: o.Kind().Name, namespace: o.Namespace(), name: o.Name()})
+		all = append(all, declaration{kind: o.Kind(), namespace: o.Namespace(), name: o.Name()})
 	}
 	return all
 }
