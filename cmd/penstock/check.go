@@ -11,7 +11,6 @@ import (
 	"github.com/penstock-dev/penstock/internal/lib/worker"
 	"github.com/penstock-dev/penstock/internal/offline/check"
 	"github.com/penstock-dev/penstock/internal/offline/clusters"
-	"github.com/penstock-dev/penstock/internal/render/kustomize"
 	"github.com/penstock-dev/penstock/internal/report"
 )
 
@@ -29,7 +28,7 @@ func bindRepository(flags *pflag.FlagSet, o *clusters.Options, limits *worker.Li
 	flags.StringVar(&o.CacheDir, "cache-dir", cache, "the `DIR` that keeps fetched charts and schemas")
 	flags.BoolVar(&o.Credentials, "credentials", false, "let --fetch use your own Docker, Helm and Git logins")
 	flags.Var(&o.Kubernetes, "kubernetes-version", "the clusters' Kubernetes `VERSION`, for removed APIs and for charts")
-	limits.Memory, limits.Retries = worker.DefaultMemory, worker.CommandRetries
+	limits.Memory, limits.Retries, limits.GCPercent = worker.DefaultMemory, worker.CommandRetries, worker.CommandGCPercent
 	flags.Var((*byteSize)(&limits.Memory), "render-memory", "most memory for all renders under way")
 	flags.DurationVar(&limits.Timeout, "render-timeout", worker.DefaultTimeout, "most time for one render")
 }
@@ -49,7 +48,7 @@ func checkCommand() *cobra.Command {
 		Long: "Given a directory (by default the current one), find its clusters' entry points, render each as Flux would, and judge every object.\n" +
 			"Given files, or - for standard input, judge their objects together.\n\n" + exitCodes,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			debug.SetGCPercent(kustomize.InspectGCPercent)
+			debug.SetGCPercent(worker.CommandGCPercent)
 			if len(args) == 0 {
 				args = []string{"."}
 			}

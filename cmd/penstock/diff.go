@@ -14,7 +14,6 @@ import (
 	"github.com/penstock-dev/penstock/internal/offline/check"
 	"github.com/penstock-dev/penstock/internal/offline/clusters"
 	"github.com/penstock-dev/penstock/internal/offline/diff"
-	"github.com/penstock-dev/penstock/internal/render/kustomize"
 )
 
 func init() { commands = append(commands, diffCommand) }
@@ -39,7 +38,7 @@ func diffCommand() *cobra.Command {
 			} else if options.Base == "" {
 				return errors.New("--base is required; name the revision to compare with, such as origin/main")
 			}
-			debug.SetGCPercent(kustomize.InspectGCPercent)
+			debug.SetGCPercent(worker.CommandGCPercent)
 			options.Workers, options.ControlPlane = worker.NewPool(limits), judging.plane(cmd)
 			defer options.Workers.Close()
 			changes, err := compare(cmd.Context(), append(args, ".")[0], options)

@@ -20,6 +20,9 @@ const (
 // CommandRetries is the Limits.Retries of a command.
 const CommandRetries = 5
 
+// CommandGCPercent trades memory for time, as suits a command that someone waits for. A worker's memory limit still holds.
+const CommandGCPercent = 400
+
 const (
 	idleLifetime = 30 * time.Second
 	// answerShare is the part of the memory limit that a job may send back, since the parent keeps that.
@@ -34,6 +37,8 @@ type Limits struct {
 	Timeout time.Duration
 	// Retries is how often a job is repeated at once after it was ended for others' memory. It is for a command, which has no later run.
 	Retries int
+	// GCPercent is a worker's GOGC.
+	GCPercent int
 }
 
 // Pool starts workers on demand and ends them when idle.
@@ -49,8 +54,9 @@ type Pool struct {
 
 // NewPool gives a pool with no process yet.
 func NewPool(limits Limits) *Pool {
+	limits.Memory, limits.Timeout = cmp.Or(limits.Memory, DefaultMemory), cmp.Or(limits.Timeout, DefaultTimeout)
 	return &Pool{
-		limits: Limits{cmp.Or(limits.Memory, DefaultMemory), cmp.Or(limits.Timeout, DefaultTimeout), limits.Retries},
+		limits: limits,
 		busy:   map[*process]struct{}{},
 		turns:  turns{cores: min(runtime.GOMAXPROCS(0), 8)},
 	}

@@ -37,6 +37,9 @@ func start(limits Limits) (*process, error) {
 	proc.cmd.Args = []string{"penstock-worker"}
 	// On Windows, os/exec adds SYSTEMROOT.
 	proc.cmd.Env = []string{fmt.Sprintf("%s=%d", envMemory, limits.Memory), "PATH=", "GOMAXPROCS=2"}
+	if limits.GCPercent > 0 {
+		proc.cmd.Env = append(proc.cmd.Env, fmt.Sprintf("GOGC=%d", limits.GCPercent))
+	}
 	proc.cmd.Stderr = &proc.stderr
 	in, inErr := proc.cmd.StdinPipe()
 	out, outErr := proc.cmd.StdoutPipe()

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"path"
 	"reflect"
-	"runtime/debug"
 	"strings"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
@@ -44,7 +43,6 @@ func build(link *worker.Link, in input) (Result, error) {
 	}
 	var result Result
 	if in.Inspect {
-		debug.SetGCPercent(InspectGCPercent) // it stays, since a command's workers serve that command alone
 		files.inspection, files.offline = &result.Inspection, in.Offline
 	}
 	resources, err := files.kustomize(path.Join(sourceRoot, artifact.Confine(spec.Path)), spec)

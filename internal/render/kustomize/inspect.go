@@ -26,9 +26,6 @@ type Inspect struct {
 	OpenVariables bool
 }
 
-// InspectGCPercent trades memory for time, as suits a command that someone waits for. A worker's memory limit still holds.
-const InspectGCPercent = 400
-
 // Inspection is what an inspecting render learns of the whole.
 type Inspection struct {
 	// Read lists the source's files in the order of first reading.
