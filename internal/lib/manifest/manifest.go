@@ -49,6 +49,7 @@ func Parse(data []byte) ([]Document, error) {
 		} else if err != nil {
 			fault := syntaxError(err)
 			fault.Line = cmp.Or(failingLine(data, err), fault.Line)
+			fault.noteNoBreakSpace(Lines(data))
 			return documents, fault
 		}
 		if _, err := sizes.measure(&root); err != nil {
@@ -77,6 +78,17 @@ func syntaxError(err error) *Error {
 		message += ", such as a tab in the indentation, or a bare @ or backtick"
 	}
 	return &Error{Line: line, Message: "invalid YAML: " + message, unseparated: unseparated}
+}
+
+// noteNoBreakSpace names a cause that cannot be seen, and that comes with text pasted from a web page.
+// The parser may fail only on the line after it.
+func (e *Error) noteNoBreakSpace(lines []string) {
+	for _, number := range []int{e.Line, e.Line - 1} {
+		if number >= 1 && number <= len(lines) && strings.ContainsRune(lines[number-1], '\u00a0') {
+			e.Message += fmt.Sprintf("; line %d has a no-break space, which YAML does not take for a space", number)
+			return
+		}
+	}
 }
 
 func appendObjects(documents []Document, node *yaml.Node) []Document {

@@ -2,6 +2,7 @@ package manifest_test
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/penstock-dev/penstock/internal/lib/manifest"
@@ -25,4 +26,18 @@ func FuzzParse(f *testing.F) {
 			document.Sets(manifest.Resolve(document.Object, field))
 		}
 	})
+}
+
+func TestASyntaxErrorNamesANoBreakSpace(t *testing.T) {
+	for text, want := range map[string]string{
+		"apiVersion:\u00a0v1\nkind: Secret\n":         "line 1 has a no-break space",
+		"metadata:\n  name: a\n  namespace:\u00a0b\n": "line 3 has a no-break space",
+	} {
+		if _, err := manifest.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gave %v, want %q", text, err, want)
+		}
+	}
+	if _, err := manifest.Parse([]byte("note: a\u00a0b\nkind: Secret\nname: a: b\n")); err == nil || strings.Contains(err.Error(), "no-break") {
+		t.Errorf("a no-break space in another line's text gave %v", err)
+	}
 }
