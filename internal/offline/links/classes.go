@@ -48,20 +48,20 @@ func mayBeSwitchedOn(field string, ingress validation.Object) bool {
 var snapshotClassName = regexp.MustCompile(`(?i)volumeSnapshotClass(es\[\d+\])?\.name$`)
 
 // classesOf gives the classes that a chart which is out of sight is told to make.
-func (g *Graph) classesOf(o *clusters.Rendered) (made []validation.Ref) {
-	if o.Kind() != validation.HelmRelease || g.charted[o.Ref()] || mayBeToldAnything(o.Object) {
+func classesOf(release validation.Object) (made []validation.Ref) {
+	if mayBeToldAnything(release) {
 		return nil
 	}
-	if chartName(o.Object) == "ingress-nginx" {
-		class := o.Map("spec.values.controller.ingressClassResource")
+	if chartName(release) == "ingress-nginx" {
+		class := release.Map("spec.values.controller.ingressClassResource")
 		// The controller also serves the name under ingressClass, with or without an object.
-		for _, name := range append(class.Strings("aliases"), cmp.Or(class.String("name"), "nginx"), o.String("spec.values.controller.ingressClass")) {
+		for _, name := range append(class.Strings("aliases"), cmp.Or(class.String("name"), "nginx"), release.String("spec.values.controller.ingressClass")) {
 			if name != "" {
 				made = append(made, validation.Ref{Kind: ingressClass, Name: name})
 			}
 		}
 	}
-	manifest.Strings(o.Map("spec")["values"], "", func(field, name string) {
+	manifest.Strings(release.Map("spec")["values"], "", func(field, name string) {
 		if strings.HasSuffix(field, ".name") && snapshotClassName.MatchString(field) {
 			made = append(made, validation.Ref{Kind: snapshotClass, Name: name})
 		}
@@ -71,7 +71,7 @@ func (g *Graph) classesOf(o *clusters.Rendered) (made []validation.Ref) {
 
 // namesItsOwn reports whether a chart is told which classes of a kind to make. It then makes no other.
 func (g *Graph) namesItsOwn(release *clusters.Rendered, kind validation.Kind) bool {
-	return isClass(kind) && slices.ContainsFunc(g.classesOf(release), func(made validation.Ref) bool { return made.Kind == kind })
+	return isClass(kind) && slices.ContainsFunc(g.classes[release], func(made validation.Ref) bool { return made.Kind == kind })
 }
 
 // mayMakeClass reports whether a chart that is out of sight may make a class.

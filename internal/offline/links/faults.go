@@ -129,19 +129,19 @@ const leastHabit = 3
 
 // alwaysDefines reports whether the team keeps all its objects of a kind in the repository, and makes none by hand.
 func (g *Graph) alwaysDefines(kind validation.Kind) bool {
-	resolved := map[validation.Ref]bool{}
-	for o, uses := range g.uses {
-		for _, u := range uses {
+	return g.alwaysDefined.Get(kind, func() bool {
+		resolved := map[validation.Ref]bool{}
+		for _, l := range g.usesOfKind[kind] {
 			switch {
-			case u.to.Kind != kind, u.isHint:
-			case g.defines(u.to):
-				resolved[u.to] = true
-			case kind == validation.Namespace && !g.mayMakeNamespace(u.to), kind != validation.Namespace && len(g.possibleMakers(o, u)) == 0:
+			case l.isHint:
+			case g.defines(l.to):
+				resolved[l.to] = true
+			case kind == validation.Namespace && !g.mayMakeNamespace(l.to), kind != validation.Namespace && len(g.possibleMakers(l.user, l.use)) == 0:
 				return false
 			}
 		}
-	}
-	return len(resolved) >= leastHabit || kind == validation.Namespace
+		return len(resolved) >= leastHabit || kind == validation.Namespace
+	})
 }
 
 // breaksHabit reports whether a change is the first to name a class or a custom resource that the repository does not define.
@@ -153,11 +153,11 @@ func (g *Graph) breaksHabit(user *clusters.Rendered, u use) bool {
 		return false
 	}
 	hasHabit := false
-	for ref := range g.base.used {
-		if ref.Kind == kind && !g.base.defines(ref) {
+	for _, l := range g.base.usesOfKind[kind] {
+		if !g.base.defines(l.to) {
 			return false
 		}
-		hasHabit = hasHabit || (ref.Kind == kind && g.base.defined[ref] != nil)
+		hasHabit = hasHabit || g.base.defined[l.to] != nil
 	}
 	return hasHabit
 }
@@ -185,10 +185,7 @@ var (
 // unusedNamesake finds an object that nothing uses, and that was probably meant. isSure is set if no other maker could
 // explain the likeness: the name lacks only kustomize's hash, or is one slip away.
 func (g *Graph) unusedNamesake(ref validation.Ref) (near validation.Ref, isSure bool) {
-	for other := range g.defined {
-		if other.Kind != ref.Kind || other.Namespace != ref.Namespace {
-			continue
-		}
+	for _, other := range g.definedIn[scopeOf(ref)] {
 		unhashed := hashAffix.ReplaceAllString(other.Name, "")
 		isNumbered := digits.ReplaceAllString(unhashed, "") == digits.ReplaceAllString(ref.Name, "")
 		isSlip := unhashed == ref.Name || (!isNumbered && len(ref.Name) > 5 && suggest.IsOneSlip(ref.Name, unhashed)) || isReordered(ref.Name, unhashed)
@@ -221,8 +218,8 @@ func isReordered(a, b string) bool {
 // isInUse also counts a field of any shape, as long as its path says what kind of thing it names.
 func (g *Graph) isInUse(ref validation.Ref) (isUsed bool) {
 	word := strings.TrimPrefix(strings.ToLower(ref.Kind.Name), "persistentvolume")
-	for _, o := range g.objects {
-		if o.Namespace() != ref.Namespace || o == g.defined[ref] {
+	for _, o := range g.inNamespace[ref.Namespace] {
+		if o == g.defined[ref] {
 			continue
 		}
 		manifest.Strings(o.Object["spec"], "", func(field, text string) {
@@ -235,10 +232,8 @@ func (g *Graph) isInUse(ref validation.Ref) (isUsed bool) {
 func (g *Graph) judgeNamespace(_ *clusters.Rendered, u use) (severity validation.Severity, fix string) {
 	const defineIt = "define it, or correct the name"
 	var names []string
-	for ref := range g.defined {
-		if ref.Kind == validation.Namespace {
-			names = append(names, ref.Name)
-		}
+	for _, ref := range g.definedIn[scope{kind: validation.Namespace}] {
+		names = append(names, ref.Name)
 	}
 	isNumbered := func(name string) bool {
 		return digits.ReplaceAllString(name, "") == digits.ReplaceAllString(u.to.Name, "")

@@ -38,7 +38,7 @@ func (g *Graph) refersTo(o *clusters.Rendered, ref validation.Ref) bool {
 
 // brokenPartMayHold reports whether a build has failed, and a file that it may lead to holds the name.
 func (g *Graph) brokenPartMayHold(ref validation.Ref) bool {
-	isBroken := slices.ContainsFunc(g.unseen, func(u *clusters.Unit) bool { return u.Fault != nil && !u.FromChart() })
+	isBroken := slices.ContainsFunc(g.unseenParts, func(u *clusters.Unit) bool { return u.Fault != nil })
 	// A component or a generator may give an object a name that no file has whole, but hardly a Kustomization.
 	text, _, _ := strings.Cut(ref.Name, "-")
 	if ref.Kind == validation.Kustomization {
@@ -49,7 +49,7 @@ func (g *Graph) brokenPartMayHold(ref validation.Ref) bool {
 
 // isTemplated reports whether an object that is in sight makes others, under names that cannot be told here, and may make this one.
 func (g *Graph) isTemplated(ref validation.Ref) bool {
-	return slices.ContainsFunc(g.objects, func(o *clusters.Rendered) bool {
+	standsForIt := func(o *clusters.Rendered) bool {
 		switch kind := o.Kind(); {
 		case kind == ref.Kind:
 			return fits(o.Name(), ref.Name) && (kind == validation.Namespace || fits(o.Namespace(), ref.Namespace))
@@ -57,10 +57,12 @@ func (g *Graph) isTemplated(ref validation.Ref) bool {
 			return ref.Kind == validation.ExternalArtifact && o.Namespace() == ref.Namespace && g.cluster.Generators[o.Ref()].IsOpen
 		case kind.Name == "ResourceSet":
 			return setMayMake(o.Object, ref)
-		case kind == validation.HelmRelease && !g.charted[o.Ref()]:
-			return chartMayMakeFluxObject(o.Object, ref)
 		}
 		return false
+	}
+	passesItOn := func(o *clusters.Rendered) bool { return o.Kind() != ref.Kind && chartMayMakeFluxObject(o.Object, ref) }
+	return g.templated.Get(ref, func() bool {
+		return g.byRef[ref] != nil || slices.ContainsFunc(g.templates, standsForIt) || slices.ContainsFunc(g.unseenCharts, passesItOn)
 	})
 }
 
@@ -135,6 +137,10 @@ var (
 // isVendored reports whether what is missing of a render is a third party's manifests, as opposed to another part of the
 // team's own configuration.
 func (g *Graph) isVendored(u *clusters.Unit) bool {
+	return g.vendored.Get(u, func() bool { return g.looksVendored(u) })
+}
+
+func (g *Graph) looksVendored(u *clusters.Unit) bool {
 	if len(u.Remotes) > 0 {
 		return !slices.ContainsFunc(u.Remotes, func(address string) bool { return g.isOwn(address) && !definitionsPath.MatchString(address) })
 	}

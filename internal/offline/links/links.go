@@ -26,6 +26,8 @@ type Graph struct {
 	// base is the same cluster before the change, or nil.
 	base *Graph
 
+	index
+
 	byRef map[validation.Ref]*clusters.Rendered
 	// defined gives, for each object that is rendered or sure to be made, the object that it comes from.
 	defined map[validation.Ref]*clusters.Rendered
@@ -33,13 +35,30 @@ type Graph struct {
 	madeTwice map[validation.Ref]bool
 	uses      map[*clusters.Rendered][]use
 	used      map[validation.Ref]bool
+	// definedIn has the keys of defined, and usesOfKind all that uses has.
+	definedIn  map[scope][]validation.Ref
+	usesOfKind map[validation.Kind][]link
 	// unseen are the renders that are missing, in whole or in part.
 	unseen []*clusters.Unit
+	// unseenParts are those of them that are no chart's.
+	unseenParts []*clusters.Unit
 	// charted are the HelmReleases whose objects are in sight.
 	charted map[validation.Ref]bool
 	leftOut func() []clusters.LeftOut
 	// mentioned caches Cluster.FailedPartMentions.
 	mentioned memo.Map[string, bool]
+	// These cache the methods of the same meaning, which are asked the same for many references.
+	undefinedLeft memo.Map[scope, bool]
+	alwaysDefined memo.Map[validation.Kind, bool]
+	vendored      memo.Map[*clusters.Unit, bool]
+	templated     memo.Map[validation.Ref, bool]
+}
+
+// link is a use, with the object that has it.
+type link struct {
+	use
+
+	user *clusters.Rendered
 }
 
 // New gives the graph of the objects that a cluster applies to itself. base may be nil.
@@ -48,6 +67,7 @@ func New(cluster *clusters.Cluster, objects []*clusters.Rendered, catalog *schem
 		cluster: cluster, catalog: catalog, objects: objects, base: base, leftOut: sync.OnceValue(cluster.LeftOut),
 		byRef: map[validation.Ref]*clusters.Rendered{}, defined: map[validation.Ref]*clusters.Rendered{},
 		uses: map[*clusters.Rendered][]use{}, used: map[validation.Ref]bool{}, charted: map[validation.Ref]bool{}, madeTwice: map[validation.Ref]bool{},
+		definedIn: map[scope][]validation.Ref{}, usesOfKind: map[validation.Kind][]link{},
 	}
 	for _, u := range cluster.Units {
 		if !u.Rendered {
@@ -56,9 +76,11 @@ func New(cluster *clusters.Cluster, objects []*clusters.Rendered, catalog *schem
 			g.charted[u.Owner.Ref()] = !u.LacksValues
 		}
 	}
+	g.unseenParts = slices.DeleteFunc(slices.Clone(g.unseen), (*clusters.Unit).FromChart)
+	g.index = g.buildIndex()
 	for _, o := range objects {
 		g.byRef[o.Ref()] = o
-		for _, ref := range g.classesOf(o) {
+		for _, ref := range g.classes[o] {
 			g.defined[ref] = cmp.Or(g.defined[ref], o)
 		}
 		for _, ref := range append(Products(o.Object), g.identity(o.Object)) {
@@ -70,12 +92,16 @@ func New(cluster *clusters.Cluster, objects []*clusters.Rendered, catalog *schem
 		g.uses[o] = g.usesOf(o)
 		for _, u := range g.uses[o] {
 			g.used[u.to] = true
+			g.usesOfKind[u.to.Kind] = append(g.usesOfKind[u.to.Kind], link{u, o})
 		}
 	}
 	for ref, generated := range cluster.Generators {
 		for _, artifact := range generated.Artifacts {
 			g.defined[artifact] = g.byRef[ref]
 		}
+	}
+	for ref := range g.defined {
+		g.definedIn[scopeOf(ref)] = append(g.definedIn[scopeOf(ref)], ref)
 	}
 	return g
 }

@@ -14,36 +14,35 @@ import (
 )
 
 // possibleMakers gives the objects that may make what a field names, out of sight.
-func (g *Graph) possibleMakers(user *clusters.Rendered, u use) (makers []*clusters.Rendered) {
-	for _, unit := range g.unseen {
-		if g.mayHold(unit, u.to) && (!g.isVendored(unit) || g.pointsAt(unit, u.to)) {
-			makers = append(makers, cmp.Or(unit.Owner, user))
-		}
-	}
-	for _, o := range g.objects {
-		if g.mayMake(o, user, u.to) || g.mayNameFreely(o, user, u.to) {
-			makers = append(makers, o)
-		}
-	}
-	return makers
+func (g *Graph) possibleMakers(user *clusters.Rendered, u use) []*clusters.Rendered {
+	isOwnPart := func(unit *clusters.Unit) bool { return !g.isVendored(unit) }
+	anyChart := func(*clusters.Rendered) bool { return true }
+	return g.makers(user, u.to, isOwnPart, anyChart)
 }
 
 // likelyMakers gives those of the possible makers that something points at, such as their name. It takes a base.
-func (g *Graph) likelyMakers(user *clusters.Rendered, u use) (makers []*clusters.Rendered) {
-	for _, unit := range g.unseen {
-		if !g.mayHold(unit, u.to) {
-			continue
-		}
-		isOwnPart := !g.isVendored(unit)
+func (g *Graph) likelyMakers(user *clusters.Rendered, u use) []*clusters.Rendered {
+	isLikelyPart := func(unit *clusters.Unit) bool {
 		isChanged := unit.Owner == nil || g.isNewOrChanged(unit.Owner)
-		if g.pointsAt(unit, u.to) || (isOwnPart && (isChanged || g.base.leavesUndefined(u.to.Kind, u.to.Namespace))) {
+		return !g.isVendored(unit) && (isChanged || g.base.leavesUndefined(scopeOf(u.to)))
+	}
+	// A Service's name often says nothing of its chart, and a chart that has just come may bring anything.
+	isLikelyChart := func(release *clusters.Rendered) bool {
+		return u.to.Kind == service || g.base.byRef[release.Ref()] == nil
+	}
+	return g.makers(user, u.to, isLikelyPart, isLikelyChart)
+}
+
+// makers gives what may make an object out of sight. Whatever the name points at counts. The two tests say which
+// Kustomizations and charts count although it does not.
+func (g *Graph) makers(user *clusters.Rendered, ref validation.Ref, partCounts func(*clusters.Unit) bool, chartCounts func(*clusters.Rendered) bool) (makers []*clusters.Rendered) {
+	for _, unit := range g.unseenParts {
+		if g.mayHold(unit, ref) && (partCounts(unit) || g.pointsAt(unit, ref)) {
 			makers = append(makers, cmp.Or(unit.Owner, user))
 		}
 	}
-	for _, o := range g.objects {
-		// A Service's name often says nothing of its chart, and a chart that has just come may bring anything.
-		mayBeAnyName := u.to.Kind == service || g.base.byRef[o.Ref()] == nil
-		if g.mayMake(o, user, u.to) || (mayBeAnyName && g.mayNameFreely(o, user, u.to)) {
+	for _, o := range g.inReachOf(ref.Namespace) {
+		if g.mayMake(o, user, ref) || (g.mayNameFreely(o, user, ref) && chartCounts(o)) {
 			makers = append(makers, o)
 		}
 	}
@@ -51,18 +50,14 @@ func (g *Graph) likelyMakers(user *clusters.Rendered, u use) (makers []*clusters
 }
 
 // leavesUndefined reports whether a namespace relies on an object of some kind that nothing in sight accounts for.
-func (g *Graph) leavesUndefined(kind validation.Kind, namespace string) bool {
-	for user, uses := range g.uses {
-		for _, u := range uses {
-			if u.to.Kind != kind || u.to.Namespace != namespace || g.defines(u.to) {
-				continue
-			}
-			if !slices.ContainsFunc(g.objects, func(o *clusters.Rendered) bool { return g.mayMake(o, user, u.to) }) {
-				return true
-			}
+func (g *Graph) leavesUndefined(s scope) bool {
+	isUnaccounted := func(l link) bool {
+		if l.to.Namespace != s.namespace || g.defines(l.to) {
+			return false
 		}
+		return !slices.ContainsFunc(g.inReachOf(s.namespace), func(o *clusters.Rendered) bool { return g.mayMake(o, l.user, l.to) })
 	}
-	return false
+	return g.undefinedLeft.Get(s, func() bool { return slices.ContainsFunc(g.usesOfKind[s.kind], isUnaccounted) })
 }
 
 // mayHold reports whether a Kustomization that is out of sight could apply an object.
@@ -71,7 +66,7 @@ func (g *Graph) mayHold(unit *clusters.Unit, ref validation.Ref) bool {
 	if holdsSettings && fluxInstallation.MatchString(g.sourceOf(unit).String("spec.url")) { // Flux's own manifests have none
 		return false
 	}
-	return !unit.FromChart() && !holdsOnlyDefinitions(unit) && mayWriteIn(unit, ref.Namespace)
+	return !holdsOnlyDefinitions(unit) && mayWriteIn(unit, ref.Namespace)
 }
 
 // pointsAt reports whether a render that is out of sight is named after an object or its namespace.
@@ -81,17 +76,31 @@ func (g *Graph) pointsAt(unit *clusters.Unit, ref validation.Ref) bool {
 
 // mayNameFreely reports whether a chart that is out of sight may make an object under a name that says nothing of the chart.
 func (g *Graph) mayNameFreely(o, user *clusters.Rendered, ref validation.Ref) bool {
-	if o.Kind() != validation.HelmRelease || g.charted[o.Ref()] || o == user || isGeneric(o.Object) {
+	if o.Kind() != validation.HelmRelease || o == user || isGeneric(o.Object) {
 		return false
 	}
-	isInReach := ref.Namespace == "" || flux.ReleaseOf(o.Object).Namespace == ref.Namespace
-	return isInReach && (ref.Kind.Group != "" || ref.Kind == service) && !g.namesItsOwn(o, ref.Kind)
+	return (ref.Kind.Group != "" || ref.Kind == service) && !g.namesItsOwn(o, ref.Kind)
 }
 
-// mayMake goes by names: charts and operators name what they make after themselves, or as a field of theirs says.
+// mayHaveProducts reports whether a controller may make objects for one of this kind, besides those that Products knows.
+func mayHaveProducts(kind validation.Kind) bool {
+	if kind.Group == volsyncGroup || kind.Name == "StatefulSet" || kind.Name == "Role" {
+		return true
+	}
+	return isOperated(kind)
+}
+
+// isOperated reports whether a kind is a third party's, whose operator may make anything.
+func isOperated(kind validation.Kind) bool {
+	_, makesOneSecret := secretMakers[kind.Name]
+	isKubernetes := !strings.Contains(kind.Group, ".") || strings.HasSuffix(kind.Group, ".k8s.io")
+	return !isKubernetes && !isFluxKind(kind) && !makesOneSecret && !isPassive(kind)
+}
+
+// mayMake takes an object that inReachOf gives. It goes by names: charts and operators name what they make after
+// themselves, or as a field of theirs says.
 func (g *Graph) mayMake(o, user *clusters.Rendered, ref validation.Ref) bool {
 	kind := o.Kind()
-	_, makesOneSecret := secretMakers[kind.Name]
 	switch {
 	case kind == postgres && ref.Kind == validation.Secret: // Products has them all
 		return false
@@ -99,11 +108,8 @@ func (g *Graph) mayMake(o, user *clusters.Rendered, ref validation.Ref) bool {
 		return false
 	case kind.Group == volsyncGroup:
 		return o.Namespace() == ref.Namespace && strings.HasPrefix(ref.Name, "volsync-")
-	case kind == validation.HelmRelease && !g.charted[o.Ref()]:
+	case kind == validation.HelmRelease:
 		release := flux.ReleaseOf(o.Object)
-		if ref.Namespace != "" && release.Namespace != ref.Namespace {
-			return false
-		}
 		if isClass(ref.Kind) {
 			return g.mayMakeClass(o, ref)
 		}
@@ -121,9 +127,7 @@ func (g *Graph) mayMake(o, user *clusters.Rendered, ref validation.Ref) bool {
 			mayCreate := slices.Contains(rule.Strings("verbs"), "create") || slices.Contains(rule.Strings("verbs"), "*")
 			return mayCreate && slices.Contains(rule.Strings("resources"), strings.ToLower(ref.Kind.Name)+"s")
 		})
-	case !strings.Contains(kind.Group, "."), strings.HasSuffix(kind.Group, ".k8s.io"), isFluxKind(kind), makesOneSecret, isPassive(kind):
-		return false
-	case o.Namespace() != ref.Namespace && o.Namespace() != "":
+	case !isOperated(kind):
 		return false
 	case isClass(ref.Kind) && !classMaker.MatchString(strings.ToLower(kind.Name)):
 		return false
@@ -171,9 +175,8 @@ func declares(release validation.Object, ref validation.Ref) bool {
 
 // isDeclaredInValues reports whether a chart that is out of sight is told to make objects of this kind, in that namespace.
 func (g *Graph) isDeclaredInValues(ref validation.Ref) bool {
-	return slices.ContainsFunc(g.objects, func(o *clusters.Rendered) bool {
-		isNear := o.Kind() == validation.HelmRelease && flux.ReleaseOf(o.Object).Namespace == ref.Namespace && strings.HasPrefix(ref.Name, o.Name())
-		return isNear && !g.charted[o.Ref()] && o.Has("spec.values.controllers") && declares(o.Object, ref)
+	return slices.ContainsFunc(g.chartsIn[ref.Namespace], func(o *clusters.Rendered) bool {
+		return strings.HasPrefix(ref.Name, o.Name()) && o.Has("spec.values.controllers") && declares(o.Object, ref)
 	})
 }
 

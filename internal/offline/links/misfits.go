@@ -142,13 +142,13 @@ func (g *Graph) missedWorkload(o *clusters.Rendered) *clusters.Rendered {
 	}
 	var namesake *clusters.Rendered
 	var neighbours []*clusters.Rendered
-	for _, other := range g.objects {
+	for _, other := range g.inNamespace[o.Namespace()] {
 		labels := other.Map("spec.template.metadata.labels")
 		if other.Kind().Name == "Pod" {
 			labels = other.Map("metadata.labels")
 		}
 		switch {
-		case other.Namespace() != o.Namespace(), labels == nil:
+		case labels == nil:
 		case maySelect(selector, labels):
 			return nil
 		case other.Kind().Group != "apps":
