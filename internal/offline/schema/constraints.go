@@ -37,7 +37,13 @@ var constraints = map[reflect.Type]func(v *Verdict, field string, o validation.O
 		checkMounts(v, join(field, "spec"), o.Map("spec"), nil)
 	},
 	reflect.TypeFor[corev1.PodSpec]():                   checkPod,
-	reflect.TypeFor[corev1.Container]():                 checkImage,
+	reflect.TypeFor[corev1.Container]():                 checkContainer,
+	reflect.TypeFor[corev1.PodTemplateSpec]():           checkPodTemplate,
+	reflect.TypeFor[corev1.Volume]():                    checkVolume,
+	reflect.TypeFor[corev1.VolumeMount]():               checkMount,
+	reflect.TypeFor[corev1.EnvFromSource]():             checkEnvSource,
+	reflect.TypeFor[corev1.Toleration]():                checkToleration,
+	reflect.TypeFor[corev1.SecurityContext]():           checkPrivileges,
 	reflect.TypeFor[corev1.ContainerPort]():             checkContainerPort,
 	reflect.TypeFor[corev1.EnvVar]():                    checkEnv,
 	reflect.TypeFor[corev1.Probe]():                     checkProbe,
@@ -46,6 +52,7 @@ var constraints = map[reflect.Type]func(v *Verdict, field string, o validation.O
 	reflect.TypeFor[corev1.ConfigMap]():                 checkKeys,
 	reflect.TypeFor[corev1.Secret]():                    checkKeys,
 	reflect.TypeFor[networkingv1.HTTPIngressPath]():     checkIngressPath,
+	reflect.TypeFor[networkingv1.IngressRule]():         checkIngressRule,
 	reflect.TypeFor[policyv1.PodDisruptionBudgetSpec](): checkBudget,
 }
 
@@ -197,6 +204,8 @@ func checkResources(v *Verdict, field string, o validation.Object) {
 }
 
 func checkService(v *Verdict, field string, o validation.Object) {
+	v.checkExposure(field, o)
+	v.checkLabels(field+".selector", o.Map("selector"))
 	ports, taken := o.Maps("ports"), map[string]bool{}
 	for i, port := range ports {
 		at := fmt.Sprintf("%s.ports[%d]", field, i)

@@ -45,6 +45,16 @@ func testConstraints(t *testing.T, verdicts bothVerdicts) {
 		{deployment, "tcpSocket:", "exec: {command: [a]}, tcpSocket:", "both exec"},
 		{deployment, "Recreate", "Recreate, rollingUpdate: {maxSurge: 1}", "takes no rollingUpdate"},
 		{deployment, "volumes:", "restartPolicy: Never, volumes:", "other than Always"},
+		{deployment, "name: a, namespace", "annotations: {'a.test:icon': b}, name: a, namespace", "key for an annotation"},
+		{deployment, "{labels:", "{annotations: {'a b': c}, labels:", "key for an annotation"},
+		{deployment, "tier: front", "tier: front end", "a valid label"},
+		{deployment, "/data}", "/data}, {name: data, mountPath: /data}", "two volumes are mounted"},
+		{deployment, "/data}", "/data, subPath: /a}", "inside its volume"},
+		{deployment, "emptyDir: {}", "emptyDir: {}, secret: {secretName: a}", "both emptyDir and secret"},
+		{deployment, "env:", "envFrom: [{prefix: A}], env:", "nothing to read"},
+		{deployment, "env:", "envFrom: [{secretRef: {name: a}, configMapRef: {name: a}}], env:", "both secretRef"},
+		{deployment, "env:", "securityContext: {privileged: true, allowPrivilegeEscalation: false}, env:", "cannot forbid"},
+		{deployment, "volumes:", "tolerations: [{key: a, operator: Exists, value: b}], volumes:", "takes no value"},
 		{deployment, "apps/v1", "app/v1", "apiVersion apps/v1?"},
 		{deployment, "apps/v1", "apps/v2", "use apps/v1"},
 		{deployment, "apps/v1", "extensions/v1beta1", "1.16 and later"},
@@ -55,6 +65,10 @@ func testConstraints(t *testing.T, verdicts bothVerdicts) {
 		{cronJob, "batch/v1", "batch/v1beta1", "1.25 and later"},
 		{service, "name: b, ", "", "a name for each"},
 		{service, "ClusterIP", "Loadbalancer", "did you mean LoadBalancer?"},
+		{service, "ClusterIP", "ClusterIP, externalTrafficPolicy: Local", "no externalTrafficPolicy"},
+		{service, "port: 81", "port: 81, nodePort: 30081", "no nodePort"},
+		{service, "ClusterIP", "ClusterIP, selector: {app: a/b}", "a valid label"},
+		{ingress, "{http:", "{host: 'https://a.test', http:", "not a host name"},
 		{ingress, "path: /a", "path: a", "start with /"},
 		{ingress, "networking.k8s.io", "networking.k8.io", "did you mean networking.k8s.io?"},
 		{budget, "minAvailable: 1", "minAvailable: 1, maxUnavailable: 1", "both minAvailable"},
@@ -77,6 +91,9 @@ func TestAKindOrGroupIsMisspeltOnlyIfNothingElseCouldServeIt(t *testing.T) {
 		"ssource.toolkit.fluxcd.io/v1 GitRepository":    "error: did you mean source.toolkit.fluxcd.io?",
 		"helm.toolkit.fluxcd.io/v1beta1 HelmRelease":    "error: use helm.toolkit.fluxcd.io/v2",
 		"gateway.networking.k8s.io/v1 HttpRoute":        "error: did you mean HTTPRoute?",
+		"gateway.envoyproxy.io/v1 BackendTLSPolicy":     "error: did you mean gateway.networking.k8s.io?",
+		"policy.linkerd.io/v1 HTTPRoute":                "",
+		"ceph.rook.io/v1 Backup":                        "",
 		"external-secret.io/v1 ExternalSecret":          "warning: did you mean external-secrets.io?",
 		"helm.toolkit.fluxcd.io/v2beta1 HelmRelease":    "",
 		"apiregistration.k8s.io/v1 APIService":          "",
@@ -107,18 +124,32 @@ func TestAnOlderClusterServesRemovedAPIs(t *testing.T) {
 	}
 }
 
+func TestOnlyTheVersionsOfTheInstalledFluxAreServed(t *testing.T) {
+	installed := rig.Parse(t, "", "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, spec: {group: source.toolkit.fluxcd.io, "+
+		"names: {kind: Bucket}, versions: [{name: v1beta1, served: false}, {name: v1beta2, served: true}]}}")
+	for version, isServed := range map[string]bool{"v1beta1": false, "v1beta2": true, "v1": false} {
+		bucket := rig.Parse(t, "", "{apiVersion: source.toolkit.fluxcd.io/"+version+", kind: Bucket, "+inDefault+"}")[0]
+		if faults := NewCatalog(installed).Check(t.Context(), bucket, false).Faults; (len(faults) == 0) != isServed {
+			t.Errorf("%s gave %v", version, faults)
+		}
+	}
+}
+
 func TestValuesThatNoWorkloadCouldHave(t *testing.T) {
 	digest := "sha256:" + strings.Repeat("a", 64)
 	for values, want := range map[string]string{
-		"resources: {limits: {memory: 2GiB}}":                           "a quantity",
-		"image: {repository: a/b, tag: '1.2" + digest + "'}":            "name of an image",
-		"image: {repository: 'a/b:latest', tag: '1.2'}":                 "name of an image",
-		"cronjob: {schedule: '0 /4 * * *'}":                             "not a schedule",
-		"enabled: false, resources: {limits: {memory: 2GiB}}":           "",
-		"resources: {limits: {memory: '${SIZE}', cpu: unlimited}}":      "",
-		"image: {repository: 'host:5000/b', tag: '1.2@" + digest + "'}": "",
-		"image: {repository: a/b, tag: '" + digest + "'}":               "",
-		"cronjob: {schedule: '0 0 */4 * * *'}":                          "",
+		"resources: {limits: {memory: 2GiB}}":                               "a quantity",
+		"image: {repository: a/b, tag: '1.2" + digest + "'}":                "name of an image",
+		"image: {repository: 'a/b:latest', tag: '1.2'}":                     "name of an image",
+		"cronjob: {schedule: '0 /4 * * *'}":                                 "not a schedule",
+		"envFrom: [{secretKeyRef: {name: a, key: b}}]":                      "takes no secretKeyRef",
+		"env: [{name: A, valueFrom: {secretKeyRef: {name: null, key: b}}}]": "it is empty",
+		"envFrom: [{name: A, secretKeyRef: {name: a, key: b}}]":             "",
+		"enabled: false, resources: {limits: {memory: 2GiB}}":               "",
+		"resources: {limits: {memory: '${SIZE}', cpu: unlimited}}":          "",
+		"image: {repository: 'host:5000/b', tag: '1.2@" + digest + "'}":     "",
+		"image: {repository: a/b, tag: '" + digest + "'}":                   "",
+		"cronjob: {schedule: '0 0 */4 * * *'}":                              "",
 	} {
 		got := validation.Findings(CheckValues(rig.Parse(t, "", "{app: {"+values+"}}")[0], "spec.values")).String()
 		if (got == "") != (want == "") || !strings.Contains(got, want) {

@@ -121,7 +121,7 @@ func identityFix(kind validation.Kind) string {
 }
 
 // checkAgainstCRDs finds a slip for a third party's kind. Such kinds often differ in a letter or two, and a chart that is
-// out of sight may bring either, so only a slip in case is an error.
+// out of sight may bring either, so only a slip in case, or one project's kind in another's group, is an error.
 func (c *Catalog) checkAgainstCRDs(v *Verdict, kind validation.Kind) (isWrong bool) {
 	for _, known := range c.thirdPartyKinds() {
 		if known != kind && known.Group == kind.Group && strings.EqualFold(known.Name, kind.Name) {
@@ -131,6 +131,10 @@ func (c *Catalog) checkAgainstCRDs(v *Verdict, kind validation.Kind) (isWrong bo
 	}
 	if slices.Contains(c.thirdPartyKinds(), kind) {
 		return false
+	}
+	if group := properGroupOf(kind); group != "" {
+		v.fault("apiVersion", fmt.Sprintf("%s has no kind %s", kind.Group, kind.Name), "did you mean "+group+"?")
+		return true
 	}
 	for _, known := range c.thirdPartyKinds() {
 		field, meant := "kind", known.Name

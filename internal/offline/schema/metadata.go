@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/penstock-dev/penstock/internal/kube"
+	"github.com/penstock-dev/penstock/internal/lib/ruleid"
 	"github.com/penstock-dev/penstock/validation"
 )
 
@@ -32,9 +33,27 @@ func (v *Verdict) checkMetadata(o validation.Object) {
 	if faults := apivalidation.ValidateNamespaceName(o.Namespace(), false); len(faults) > 0 && o.Namespace() != "" {
 		v.fault("metadata.namespace", fmt.Sprintf("%q is not a legal namespace: %s", o.Namespace(), brief(faults[0])), fix)
 	}
-	for _, key := range slices.Sorted(maps.Keys(o.Map("metadata.labels"))) {
-		if faults := metavalidation.ValidateLabels(map[string]string{key: o.Label(key)}, field.NewPath("labels")); len(faults) > 0 && !v.holdsUnknown(key) {
-			v.fault("metadata.labels."+key, brief(faults[0].Detail), "use up to 63 letters, digits and - _ ., or make it an annotation")
+	v.checkLabels("metadata.labels", o.Map("metadata.labels"))
+	v.checkAnnotations("metadata.annotations", o.Map("metadata.annotations"))
+}
+
+func (v *Verdict) checkLabels(at string, labels validation.Object) {
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		value, _ := labels[key].(string)
+		if faults := metavalidation.ValidateLabels(map[string]string{key: value}, field.NewPath("labels")); len(faults) > 0 && !v.holdsUnknown(key) {
+			v.fault(at+"."+key, brief(faults[0].Detail), "use up to 63 letters, digits and - _ ., or make it an annotation")
+		}
+	}
+}
+
+func (v *Verdict) checkAnnotations(at string, annotations validation.Object) {
+	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+		if len(names.IsQualifiedName(strings.ToLower(key))) > 0 && !v.holdsUnknown(key) {
+			// Not through add: the key is wrong whatever the value turns out to be.
+			v.Faults = append(v.Faults, validation.Finding{
+				Rule: ruleid.Schema, Field: at + "." + key, Message: fmt.Sprintf("%.200q is not a legal key for an annotation", key),
+				Fix: "write NAME or DOMAIN/NAME, with up to 63 letters, digits and - _ . in the name",
+			})
 		}
 	}
 }

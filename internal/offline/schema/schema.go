@@ -31,6 +31,8 @@ type Catalog struct {
 
 	thirdPartyKinds func() []validation.Kind
 	crds            map[validation.Kind][]validation.Object
+	// installedFlux gives the versions of Flux's kinds that the given CRDs serve, which may be others than Penstock's own do.
+	installedFlux map[validation.Kind][]string
 	// versions holds a func() (*custom, error) for each group, version and kind that was asked for.
 	versions sync.Map
 }
@@ -50,12 +52,17 @@ var ownCRDs = sync.OnceValue(func() (crds []validation.Object) {
 
 // NewCatalog takes the CRDs among objects. Of several with one version, the first counts.
 func NewCatalog(objects []validation.Object) *Catalog {
-	c := &Catalog{crds: map[validation.Kind][]validation.Object{}}
+	c := &Catalog{crds: map[validation.Kind][]validation.Object{}, installedFlux: map[validation.Kind][]string{}}
 	c.thirdPartyKinds = sync.OnceValue(c.listThirdPartyKinds)
-	for _, o := range slices.Concat(objects, ownCRDs()) {
+	for _, o := range objects {
 		if o.Kind() == kube.CRD {
 			c.crds[kube.Defines(o)] = append(c.crds[kube.Defines(o)], o)
 		}
+	}
+	for _, o := range ownCRDs() {
+		kind := kube.Defines(o)
+		c.installedFlux[kind] = servedVersions(c.crds[kind])
+		c.crds[kind] = append(c.crds[kind], o)
 	}
 	return c
 }
@@ -122,7 +129,11 @@ func (c *Catalog) Check(ctx context.Context, o validation.Object, placeholders b
 		return v
 	}
 	v.fit("metadata", o["metadata"], reflect.TypeFor[metav1.ObjectMeta]())
-	var served []string
+	if installed := c.installedFlux[o.Kind()]; len(installed) > 0 && !slices.Contains(installed, gvk.Version) {
+		v.notServed(gvk.Kind, gvk.Version, installed)
+		return v
+	}
+	served := servedVersions(crds)
 	for _, crd := range crds {
 		for _, version := range crd.Maps("spec.versions") {
 			if name := version.String("name"); name == gvk.Version && version.Bool("served") && version.Has("schema.openAPIV3Schema") {
@@ -133,14 +144,12 @@ func (c *Catalog) Check(ctx context.Context, o validation.Object, placeholders b
 					schema.check(ctx, &v)
 				}
 				return v
-			} else if version.Bool("served") {
-				served = append(served, name)
 			}
 		}
 	}
 	// Flux's beta versions are api-removed's, and a cluster with an older Flux still takes them.
 	if len(served) > 0 && !slices.Contains(served, gvk.Version) && (!strings.HasSuffix(gvk.Group, ".fluxcd.io") || len(gvk.Version) == len("v1")) {
-		v.fault("apiVersion", fmt.Sprintf("the CRD of %s does not serve %q", gvk.Kind, gvk.Version), "use "+strings.Join(slices.Compact(served), " or "))
+		v.notServed(gvk.Kind, gvk.Version, served)
 		return v
 	}
 	if c.checkIdentity(&v, gvk) {
@@ -153,6 +162,21 @@ func (c *Catalog) Check(ctx context.Context, o validation.Object, placeholders b
 		c.Library.check(ctx, &v, gvk)
 	}
 	return v
+}
+
+func servedVersions(crds []validation.Object) (served []string) {
+	for _, crd := range crds {
+		for _, version := range crd.Maps("spec.versions") {
+			if name := version.String("name"); version.Bool("served") && !slices.Contains(served, name) {
+				served = append(served, name)
+			}
+		}
+	}
+	return served
+}
+
+func (v *Verdict) notServed(kind, version string, served []string) {
+	v.fault("apiVersion", fmt.Sprintf("the CRD of %s does not serve %q", kind, version), "use "+strings.Join(served, " or "))
 }
 
 func (v *Verdict) holdsUnknown(value any) (unknown bool) {

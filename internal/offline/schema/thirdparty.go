@@ -3,6 +3,7 @@ package schema
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 
 	"github.com/penstock-dev/penstock/validation"
@@ -35,6 +36,22 @@ var commonClusterScoped = map[string][]string{
 	"cert-manager.io":           {"ClusterIssuer"},
 	"external-secrets.io":       {"ClusterExternalSecret", "ClusterSecretStore"},
 	"gateway.networking.k8s.io": {"GatewayClass"},
+}
+
+// severalWords matches a kind's name that is too particular for two projects to share, as they do Backup or Gateway.
+var severalWords = regexp.MustCompile(`^[A-Z].*[A-Z]`)
+
+// properGroupOf gives the group of a widespread kind that is written with the group of another widespread project, or "".
+func properGroupOf(written validation.Kind) string {
+	if commonNamespaced[written.Group] == nil || !severalWords.MatchString(written.Name) {
+		return ""
+	}
+	for group, names := range commonNamespaced {
+		if slices.Contains(names, written.Name) || slices.Contains(commonClusterScoped[group], written.Name) {
+			return group
+		}
+	}
+	return ""
 }
 
 // IsNamespaced reports whether an object's kind is known to be namespaced, from its CRD or because it is a common one.

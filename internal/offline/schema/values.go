@@ -14,7 +14,7 @@ import (
 )
 
 // CheckValues judges the values of a chart that was not rendered. It knows only the blocks that charts pass on
-// to a workload as they are: resources, an image, envFrom, and a CronJob's schedule.
+// to a workload as they are: resources, an image, env, envFrom, and a CronJob's schedule.
 func CheckValues(values validation.Object, field string) []validation.Finding {
 	v := Verdict{placeholders: true}
 	v.checkValues(values, field)
@@ -53,6 +53,7 @@ func (v *Verdict) checkValues(values validation.Object, field string) {
 		}
 	}
 	v.checkEnvFrom(values, field)
+	v.checkEnvList(values, field)
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		if nested, isMap := values[key].(map[string]any); isMap {
 			v.checkValues(nested, field+"."+key)
@@ -60,15 +61,39 @@ func (v *Verdict) checkValues(values validation.Object, field string) {
 	}
 }
 
-// checkEnvFrom finds a name that stands beside its secretRef or configMapRef, for want of an indent.
+// checkEnvFrom finds a name that stands beside its secretRef or configMapRef, for want of an indent, and an entry that is meant for env.
 func (v *Verdict) checkEnvFrom(values validation.Object, field string) {
 	for i, entry := range values.Maps("envFrom") {
-		for _, key := range []string{"secretRef", "configMapRef"} {
-			if value, isWritten := entry[key]; isWritten && value == nil && entry.Has("name") {
-				v.fault(fmt.Sprintf("%s.envFrom[%d].name", field, i), key+" is empty, and the name stands beside it", "indent the name under "+key)
+		at := fmt.Sprintf("%s.envFrom[%d]", field, i)
+		for _, source := range []string{"secret", "configMap"} {
+			whole, oneKey := source+"Ref", source+"KeyRef"
+			if isLeftEmpty(entry, whole) && entry.Has("name") {
+				v.fault(at+".name", whole+" is empty, and the name stands beside it", "indent the name under "+whole)
+			}
+			if len(entry) == 1 && entry.Has(oneKey) {
+				v.fault(at+"."+oneKey, "envFrom takes no "+oneKey, "write "+whole+", or move it to the valueFrom of a variable in env")
 			}
 		}
 	}
+}
+
+// checkEnvList judges a list of variables that is written as a container's is.
+func (v *Verdict) checkEnvList(values validation.Object, field string) {
+	for i, variable := range values.Maps("env") {
+		for _, source := range []string{"valueFrom.secretKeyRef", "valueFrom.configMapKeyRef"} {
+			for _, key := range []string{"name", "key"} {
+				if isLeftEmpty(variable.Map(source), key) {
+					v.fault(fmt.Sprintf("%s.env[%d].%s.%s", field, i, source, key), "it is empty", "give it a value")
+				}
+			}
+		}
+	}
+}
+
+// isLeftEmpty reports whether a key is written with nothing after it.
+func isLeftEmpty(o validation.Object, key string) bool {
+	value, isWritten := o[key]
+	return isWritten && value == nil
 }
 
 var (
