@@ -17,6 +17,14 @@ func isCustom(kind validation.Kind) bool {
 
 const volsyncGroup = "volsync.backube"
 
+// secretKeyGroups are those of the operators whose passwords, tokens and keys are all written as a Secret's name and key.
+var secretKeyGroups = []string{"monitoring.coreos.com", postgres.Group, "barmancloud.cnpg.io"}
+
+// isKeySelector takes a map, and the key that it stands under.
+func isKeySelector(key string, entry validation.Object) bool {
+	return len(entry) == 2 && entry.String("name") != "" && entry.String("key") != "" && !strings.Contains(strings.ToLower(key), "configmap")
+}
+
 // namingField is a field that holds the name of an object of one kind, in the same namespace if that has any.
 type namingField struct {
 	path string

@@ -29,6 +29,27 @@ func (g *Graph) earlyFaults(o *clusters.Rendered) []validation.Finding {
 	}}
 }
 
+// selfMadeFaults finds a Kustomization that takes variables from an object which only it applies. It cannot build without
+// that object. A cluster that has the object already goes on working, so only a change that brings both at once is blamed.
+func (g *Graph) selfMadeFaults(o *clusters.Rendered) (faults []validation.Finding) {
+	for _, u := range g.uses[o] {
+		maker := g.defined[u.to]
+		if !isSubstitution(u) || maker == nil || maker.Unit.Owner != o || g.madeTwice[u.to] {
+			continue
+		}
+		// Whoever installs a Kustomization that applies itself applies its variables by hand.
+		appliesItself := o.Unit == maker.Unit
+		if !appliesItself && g.isNewlyUsed(u.to) && !g.base.defines(u.to) {
+			faults = append(faults, validation.Finding{
+				Rule: ruleid.ReferenceMissing, Severity: validation.Error, Field: u.field,
+				Message: fmt.Sprintf("only this Kustomization brings %s, and it cannot build until that exists", u.to),
+				Fix:     "apply it from another Kustomization, or mark the entry optional",
+			})
+		}
+	}
+	return faults
+}
+
 // onlyMakerOf gives the release that makes a namespace, if nothing else does.
 func (g *Graph) onlyMakerOf(namespace validation.Ref) *clusters.Rendered {
 	release := g.defined[namespace]

@@ -19,7 +19,7 @@ import (
 func (g *Graph) Faults(o *clusters.Rendered) (faults []validation.Finding) {
 	reported := map[validation.Ref]bool{}
 	for _, u := range g.uses[o] {
-		if u.field == "" || reported[u.to] || g.defines(u.to) || g.MayBeHidden(u.to) {
+		if u.field == "" || u.isSubPath || reported[u.to] || g.defines(u.to) || g.MayBeHidden(u.to) {
 			continue
 		}
 		judge := g.judgeObject
@@ -31,7 +31,7 @@ func (g *Graph) Faults(o *clusters.Rendered) (faults []validation.Finding) {
 			faults = append(faults, validation.Finding{Rule: ruleid.ReferenceMissing, Severity: severity, Field: u.field, Message: "nothing makes " + u.to.String(), Fix: fix})
 		}
 	}
-	return slices.Concat(faults, g.misfitFaults(o), g.healthFaults(o), g.earlyFaults(o))
+	return slices.Concat(faults, g.misfitFaults(o), g.healthFaults(o), g.earlyFaults(o), g.selfMadeFaults(o), g.addressFaults(o))
 }
 
 const restoreIt = "this change removes it; restore it, or remove the reference too"
@@ -69,6 +69,9 @@ func (g *Graph) judgeObject(o *clusters.Rendered, u use) (severity validation.Se
 	}
 	if g.breaksHabit(o, u) {
 		return validation.Error, "define it, or correct the name; the repository defines every other " + u.to.Kind.Name + " that it names"
+	}
+	if elsewhere, isMisplaced := g.misplaced(o, u); isMisplaced {
+		return validation.Error, fmt.Sprintf("there is %s; name that, or define one in this namespace", elsewhere)
 	}
 	if len(makers) > 0 || !g.cluster.Whole {
 		return "", ""
@@ -161,6 +164,27 @@ func (g *Graph) breaksHabit(user *clusters.Rendered, u use) bool {
 	}
 	return hasHabit
 }
+
+// misplaced finds, in another namespace, what a change is the first to look for in this one. It takes only what a
+// cluster has few of and shares: a Gateway, or the variables of its Kustomizations.
+func (g *Graph) misplaced(user *clusters.Rendered, u use) (elsewhere validation.Ref, isFound bool) {
+	isShared := u.to.Kind == gateway || isSubstitution(u)
+	if !isShared || !g.cluster.Whole || !g.isNewlyUsed(u.to) || len(g.likelyMakers(user, u)) > 0 {
+		return elsewhere, false
+	}
+	for _, l := range g.base.usesOfKind[u.to.Kind] {
+		switch {
+		case l.to.Name != u.to.Name:
+		case !g.base.defines(l.to): // the team has one of this name from elsewhere
+			return elsewhere, false
+		case g.defined[l.to] != nil && !isFound:
+			elsewhere, isFound = l.to, true
+		}
+	}
+	return elsewhere, isFound
+}
+
+func isSubstitution(u use) bool { return strings.HasPrefix(u.field, "spec.postBuild.substituteFrom[") }
 
 // leftOutFile gives a file beside the user's own that would define an object, and that no kustomization lists.
 func (g *Graph) leftOutFile(user *clusters.Rendered, ref validation.Ref) string {

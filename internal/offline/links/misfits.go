@@ -1,7 +1,6 @@
 package links
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -55,10 +54,19 @@ func (g *Graph) misfits(o *clusters.Rendered) (faults []validation.Finding) {
 		if near := suggest.Nearest(u.part, parts); near != "" {
 			fix = "did you mean " + near + "?"
 		}
-		add(strings.TrimSuffix(u.field, "name")+field, fmt.Sprintf("%s has no %s %q", u.to, noun, u.part), fix)
+		field = strings.TrimSuffix(u.field, "name") + field
+		if u.isSubPath {
+			field = u.field
+		}
+		add(field, fmt.Sprintf("%s has no %s %q", u.to, noun, u.part), fix)
 	}
 	if workload := g.missedWorkload(o); workload != nil {
 		add("spec.selector", "its selector matches no pod", fmt.Sprintf("make it agree with the labels of the pods of %s", workload.Ref()))
+	}
+	for i, port := range o.Maps("spec.ports") {
+		if name := port.String("targetPort"); g.lacksTargetPort(o, name) {
+			add(fmt.Sprintf("spec.ports[%d].targetPort", i), fmt.Sprintf("no pod that it selects has a port named %q", name), "use the name of a container's port, or its number")
+		}
 	}
 	return faults
 }
@@ -131,49 +139,4 @@ func portsOf(o validation.Object) (ports []string) {
 		}
 	}
 	return ports
-}
-
-// missedWorkload gives the workload that a Service is for, if its selector can match neither that nor any other. It is
-// the one of the Service's own name, or else the only one of its file.
-func (g *Graph) missedWorkload(o *clusters.Rendered) *clusters.Rendered {
-	selector := o.Map("spec.selector")
-	if o.Kind() != service || len(selector) == 0 || o.Unit.FromChart() || variablePart.MatchString(fmt.Sprint(selector)) {
-		return nil
-	}
-	var namesake *clusters.Rendered
-	var neighbours []*clusters.Rendered
-	for _, other := range g.inNamespace[o.Namespace()] {
-		labels := other.Map("spec.template.metadata.labels")
-		if other.Kind().Name == "Pod" {
-			labels = other.Map("metadata.labels")
-		}
-		switch {
-		case labels == nil:
-		case maySelect(selector, labels):
-			return nil
-		case other.Kind().Group != "apps":
-		case other.Name() == o.Name():
-			namesake = other
-		case other.Origin == o.Origin && o.Origin != "":
-			neighbours = append(neighbours, other)
-		}
-	}
-	// With no namesake, the pods may be a chart's or an operator's.
-	if len(neighbours) == 1 && len(g.possibleMakers(o, use{to: o.Ref()})) == 0 {
-		return cmp.Or(namesake, neighbours[0])
-	}
-	return namesake
-}
-
-// maySelect allows for the labels that controllers add to running pods, such as a role: it wants one label that agrees, and none that differs.
-func maySelect(selector, labels validation.Object) (agrees bool) {
-	for key, wanted := range selector {
-		value, has := labels[key]
-		isAddedByKubernetes := strings.HasPrefix(key, "statefulset.kubernetes.io/") || strings.HasPrefix(key, "apps.kubernetes.io/")
-		if has && fmt.Sprint(value) != fmt.Sprint(wanted) && !variablePart.MatchString(fmt.Sprint(value)) {
-			return false
-		}
-		agrees = agrees || has || isAddedByKubernetes
-	}
-	return agrees
 }

@@ -24,6 +24,8 @@ type use struct {
 	// isHint is set if the field only has the look of a reference, or names what often comes from elsewhere.
 	// Only a slip, or a change that breaks the link, counts against it.
 	isHint bool
+	// isSubPath is set for a mount, which only picks a key. Its volume is what names the object.
+	isSubPath bool
 }
 
 // finder gathers the uses of one object. Pods, charts and CRDs spell references alike, so it goes by their shape.
@@ -31,7 +33,9 @@ type finder struct {
 	namespace string
 	// isHint is handed on to each use.
 	isHint bool
-	found  []use
+	// selectsSecretKeys is set for a kind in which any map of a name and a key means a Secret, unless its own key says otherwise.
+	selectsSecretKeys bool
+	found             []use
 }
 
 func (g *Graph) usesOf(o *clusters.Rendered) []use {
@@ -62,6 +66,7 @@ func (g *Graph) usesOf(o *clusters.Rendered) []use {
 		if g.catalog.IsClusterScoped(o.Object) || isClusterWide(kind) {
 			f.namespace = ""
 		}
+		f.selectsSecretKeys = slices.Contains(secretKeyGroups, kind.Group)
 		f.addWellKnown(o.Object)
 		f.walk("spec", o.Object["spec"])
 		f.addRouting(o.Object)
@@ -212,12 +217,19 @@ func (f *finder) visit(field string, o validation.Object) {
 		f.addByKind(field, o, secretStore, clusterSecretStore)
 	case o.Has("containers"):
 		f.add(field+".serviceAccountName", serviceAccount, f.namespace, o.String("serviceAccountName"))
+		f.addPodSubPaths(field, o)
 	case strings.Contains(field, ".persistence.") && o.String("type") == "secret":
-		f.addEntry(field, validation.Secret, o)
+		f.addPersistence(field, validation.Secret, o)
 	case strings.Contains(field, ".persistence.") && o.String("type") == "configMap":
-		f.addEntry(field, validation.ConfigMap, o)
+		f.addPersistence(field, validation.ConfigMap, o)
 	case hintedKind(list).Name != "" && !o.Bool("create") && !o.Bool("generate"):
 		f.hints(func() { f.addHinted(field, hintedKind(list), o) })
+	case key == "serviceAccountRef":
+		f.hints(func() { f.addEntry(field, serviceAccount, o) })
+	case key == "scaleTargetRef" && groupIn(o) == "apps":
+		f.hints(func() { f.addEntry(field, validation.Kind{Group: "apps", Name: o.String("kind")}, o) })
+	case f.selectsSecretKeys && isKeySelector(key, o):
+		f.addPart(field, validation.Secret, o, o["key"])
 	case strings.HasSuffix(list, "Ref"), strings.HasSuffix(list, "Refs"):
 		f.hints(func() { f.addTyped(field, o) })
 	}
