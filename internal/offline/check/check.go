@@ -243,6 +243,9 @@ func (c *checker) unreached(ctx context.Context, repository *clusters.Repository
 		older, err = base.repository.Unreached(ctx, base.rendered)
 	}
 	for _, fault := range rest.Faults {
+		if base.repository != nil && repository.IsNewlyUnreadable(fault.At.File, base.repository) {
+			fault.Severity = validation.Error
+		}
 		f, isKept := c.looseTarget(nil).weigh(fault.Finding)
 		isOlder := slices.ContainsFunc(older.Faults, func(old clusters.Fault) bool { return old.At.File == fault.At.File && old.Message == f.Message })
 		if isKept {

@@ -104,6 +104,12 @@ func (j *judgement) judgeUnits() (v verdicts) {
 		for _, f := range u.Misread() {
 			add(f.Finding, f.At)
 		}
+		for _, f := range u.PassedOver() {
+			if !j.judgesChange { // the cluster works without it
+				f.Severity = validation.Warning
+			}
+			add(f.Finding, f.At)
+		}
 		if u.Owner != nil {
 			continue
 		}
@@ -178,6 +184,11 @@ func (j *judgement) locate(o *clusters.Rendered, f validation.Finding) (validati
 	}
 	if name := undefinedName.FindString(f.Message); name != "" && f.Rule == ruleid.VariableUndefined {
 		return f, o.LocateText(f.Field, name), o
+	}
+	if graph := j.targets[o.Target].graph; graph != nil {
+		if at := graph.LocateValue(o, f.Field); at.File != "" {
+			return f, at, o
+		}
 	}
 	return f, o.Locate(f.Field), o
 }

@@ -49,7 +49,7 @@ func (j *judgement) facts(ctx context.Context, t *target, o *clusters.Rendered) 
 		facts.Empty, facts.Remotes = u.Rendered && len(u.Objects) == 0, u.Remotes
 		unchecked = append(unchecked, u.Unchecked...)
 		if u.FromChart() && !u.Rendered {
-			facts.Faults = append(facts.Faults, schema.CheckValues(o.Map("spec.values"), "spec.values")...)
+			facts.Faults = append(facts.Faults, schema.CheckValues(t.valuesOf(o), "spec.values")...)
 		}
 		if u.Fault != nil && !missingForBackslashes(u) {
 			for _, fault := range u.BuildFaults() {
@@ -68,6 +68,14 @@ func (j *judgement) facts(ctx context.Context, t *target, o *clusters.Rendered) 
 		unchecked = append(unchecked, "not rendered: it goes to another cluster")
 	}
 	return facts, unchecked
+}
+
+// valuesOf gives a release's values, with those from its ConfigMaps if they are in sight.
+func (t *target) valuesOf(release *clusters.Rendered) validation.Object {
+	if t.graph == nil {
+		return release.Map("spec.values")
+	}
+	return t.graph.WithValues(release).Map("spec.values")
 }
 
 // missingForBackslashes reports whether a unit's path was not found because it has backslashes. The rule names that cause itself.

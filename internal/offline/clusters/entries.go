@@ -108,7 +108,8 @@ func (r *Repository) fluxClusters(ctx context.Context, t *tree, candidates []*ca
 		}
 		cluster := r.render(ctx, t, c.dir)
 		cluster.Whole, cluster.isSure = c.evidence < unlisted || r.dir == ".", c.evidence < unlisted
-		if c.evidence == unlisted && cluster.isStrayAmong(clusters) {
+		isTheirBrokenParent := cluster.Units[0].Fault != nil && r.appliesAll(c, clusters)
+		if c.evidence == unlisted && !isTheirBrokenParent && cluster.isStrayAmong(clusters) {
 			continue
 		}
 		reach[cluster] = r.reachOf(cluster, c)
@@ -116,6 +117,20 @@ func (r *Repository) fluxClusters(ctx context.Context, t *tree, candidates []*ca
 		clusters = append(slices.DeleteFunc(clusters, func(other *Cluster) bool { return reach[cluster].rulesOut(reach[other].from) }), cluster)
 	}
 	return clusters
+}
+
+// appliesAll reports whether a candidate's Kustomizations, as written, lead to all the entry points so far, and nothing
+// declares those. It is then their cluster even if it does not build.
+func (r *Repository) appliesAll(c *candidate, others []*Cluster) bool {
+	for _, other := range others {
+		appliesIt := func(k written) bool {
+			return slices.Contains(c.files, k.file) && k.Has("spec.path") && artifact.Confine(k.String("spec.path")) == other.Entry
+		}
+		if other.isSure || !slices.ContainsFunc(r.layout().kustomizations, appliesIt) {
+			return false
+		}
+	}
+	return true
 }
 
 // plainClusters builds a directory with no Flux Kustomizations as it is. If that cannot

@@ -37,17 +37,29 @@ func (f *follower) planKustomization(ctx context.Context, o *Rendered, at stage)
 	if o.Has("spec.patchesStrategicMerge") || o.Has("spec.patchesJson6902") {
 		request.Spec.Patches = append(request.Spec.Patches, betaPatches(o.Object)...)
 	}
-	if strings.Contains(request.Spec.Path+request.Spec.SourceRef.String(), "${") {
-		return settled("not rendered: its path or source holds a variable whose value is not known here")
+	const lacksValue = "not rendered: its path or source holds a variable whose value is not known here"
+	if strings.Contains(request.Spec.SourceRef.String(), "${") {
+		return settled(lacksValue)
 	}
 	if post := request.Spec.PostBuild; post != nil {
 		f.variables(o, post, &request)
 	}
 	t, reason := f.source(ctx, flux.Source(o.Object), 0)
-	switch {
-	case at < guessing && (t == nil || request.Inspect.OpenVariables):
+	needsGuess := strings.Contains(request.Spec.Path, "${")
+	if at < guessing && (t == nil || needsGuess || request.Inspect.OpenVariables) {
 		return nil
-	case t == nil:
+	}
+	var unchecked []string
+	if needsGuess {
+		dir, isFound := f.guessPath(t, request.Spec.Path)
+		willHaveValue := o.Placeholders && len(o.Undefined) == 0
+		if !isFound || !willHaveValue {
+			return settled(lacksValue)
+		}
+		request.Spec.Path = dir
+		unchecked = []string{"its path holds a variable whose value is not known here, and is taken to be " + dir}
+	}
+	if t == nil {
 		return settled("not rendered: " + reason)
 	}
 	if f.injector != nil {
@@ -55,7 +67,11 @@ func (f *follower) planKustomization(ctx context.Context, o *Rendered, at stage)
 	}
 	encoded, _ := json.Marshal(spec) //nolint:errchkjson // it came from JSON
 	inputs := fmt.Sprintf("%p %x %t", t, sha256.Sum256(fmt.Appendf(encoded, "%q", request.Variables)), request.Inspect.OpenVariables)
-	return &job{inputs, func(ctx context.Context) *Unit { return f.build(ctx, o, t, request) }}
+	return &job{inputs, func(ctx context.Context) *Unit {
+		u := f.build(ctx, o, t, request)
+		u.Unchecked = append(u.Unchecked, unchecked...)
+		return u
+	}}
 }
 
 // variables merges postBuild's sources. A value that cannot be known stands for itself, as ${NAME}.

@@ -2,6 +2,7 @@ package clusters
 
 import (
 	"bytes"
+	"fmt"
 
 	"github.com/penstock-dev/penstock/internal/lib/manifest"
 	"github.com/penstock-dev/penstock/internal/lib/ruleid"
@@ -19,6 +20,27 @@ func (u *Unit) Misread() []Fault {
 		content, _ := u.tree.File(name)
 		if f, found := Misread(content); found {
 			faults = append(faults, Fault{f, Place{File: u.tree.place(name, 1).File, Line: 1}})
+		}
+	}
+	return faults
+}
+
+// PassedOver gives the unit's Flux Kustomizations that are written in kustomize's own API group. Flux takes such an
+// object for a setting of the build, and leaves it out without a word.
+func (u *Unit) PassedOver() (faults []Fault) {
+	const kustomizeGroup = "kustomize.config.k8s.io"
+	for _, name := range u.read {
+		content, _ := u.tree.File(name)
+		if !isYAML(name) || kustomize.IsKustomizationFile(name) || !bytes.Contains(content, []byte(kustomizeGroup)) {
+			continue
+		}
+		for _, document := range u.tree.documents(name) {
+			if o := validation.Object(document.Object); o.Kind().Group == kustomizeGroup && o.Has("spec.sourceRef") && o.Has("spec.path") {
+				faults = append(faults, Fault{validation.Finding{
+					Rule: ruleid.Schema, Message: fmt.Sprintf("Flux leaves out Kustomization %q, since its apiVersion is kustomize's own", o.Name()),
+					Fix: "use " + validation.KustomizeGroup + "/v1",
+				}, u.tree.place(name, max(u.tree.search(name, o.String("apiVersion"), 1), 1))})
+			}
 		}
 	}
 	return faults

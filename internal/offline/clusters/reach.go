@@ -93,6 +93,9 @@ func (r *reached) rulesOut(c *candidate) bool {
 // retiredDir matches where teams keep what they no longer apply, or not yet.
 var retiredDir = regexp.MustCompile(`(?i)(^|/)(\.[^/]+|_?(archived?|attic|deprecated|disabled|graveyard|retired|unused))(/|$)`)
 
+// templateDir matches where teams keep what a cluster's files are generated from.
+var templateDir = regexp.MustCompile(`^(tmpl|templates?)(/|$)`)
+
 // isRetiredAmong reports whether a directory that is only named like a cluster lies in an archive, while a cluster lies outside.
 func (c *candidate) isRetiredAmong(all []*candidate) bool {
 	isLive := func(other *candidate) bool { return other.evidence < unlisted && !retiredDir.MatchString(other.dir) }
@@ -102,6 +105,9 @@ func (c *candidate) isRetiredAmong(all []*candidate) bool {
 // isStrayAmong reports whether an entry point that nothing declares is a left-over part of other clusters, and none itself.
 func (c *Cluster) isStrayAmong(others []*Cluster) bool {
 	if slices.ContainsFunc(others, c.leansOn) {
+		return true
+	}
+	if len(others) > 0 && templateDir.MatchString(c.Entry) {
 		return true
 	}
 	if !slices.ContainsFunc(others, func(other *Cluster) bool { return other.isSure }) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +20,7 @@ import (
 
 // A patch that names its object fails the build if that is in a remote base that was not fetched. Such a patch changes
 // no other object. So it is given an empty stand-in to work on, which is then thrown away, and the rest can be judged.
+// A generator that merges into such an object, or replaces it, is left out.
 
 const (
 	standInFile = "penstock-stand-ins.yaml"
@@ -28,11 +30,11 @@ const (
 
 // buildWithStandIns repeats a failed build that lacks remote bases. If stand-ins do not mend it, the failure stays as it was.
 func (r *Repository) buildWithStandIns(ctx context.Context, t *tree, request kustomize.Request, failed *kustomize.Result) *kustomize.Result {
-	files := &withStandIns{Files: t, changed: map[string][]byte{}}
+	files := &withStandIns{Files: t, changed: map[string][]byte{}, listings: map[string]validation.Object{}}
 	request.Files = files
 	result := failed
 	for range maxStandIns {
-		if !files.addFor(t, result) && !dropPatchFor(&request, result.Failure) {
+		if !files.addFor(t, result) && !files.dropGeneratorFor(t, result) && !dropPatchFor(&request, result.Failure) {
 			break
 		}
 		var err error
@@ -72,6 +74,8 @@ type withStandIns struct {
 	artifact.Files
 
 	changed map[string][]byte
+	// listings are the kustomizations among the changed files.
+	listings map[string]validation.Object
 }
 
 func (w *withStandIns) File(name string) ([]byte, bool) {
@@ -89,7 +93,7 @@ func (w *withStandIns) addFor(t *tree, failed *kustomize.Result) bool {
 		}
 		for _, p := range t.patchesIn(name) {
 			for _, document := range p.documents {
-				if p.target == nil && lacksObjectOf(failed.Failure, document.Object) && w.add(name, t.documents(name)[0].Object, document.Object) {
+				if p.target == nil && lacksObjectOf(failed.Failure, document.Object) && w.add(name, w.listing(t, name), document.Object) {
 					return true
 				}
 			}
@@ -105,8 +109,49 @@ func (w *withStandIns) add(name string, kustomization, patch validation.Object) 
 		return false
 	}
 	w.changed[file] = append(w.changed[file], standIn...)
-	listing := maps.Clone(kustomization)
-	listing["resources"] = append(kustomization.Strings("resources"), standInFile)
-	w.changed[name], _ = json.Marshal(listing) //nolint:errchkjson // it came from JSON
+	if resources, _ := kustomization["resources"].([]any); !slices.Contains(kustomization.Strings("resources"), standInFile) {
+		w.rewrite(name, kustomization, "resources", append(slices.Clone(resources), standInFile))
+	}
 	return true
+}
+
+// lacksGenerated matches the failure of a generator that has nothing to merge into, and gives that object's kind and name.
+var lacksGenerated = regexp.MustCompile(`Kind:"(ConfigMap|Secret)".*Name:"([^"]+)".* does not exist; cannot merge or replace`)
+
+// dropGeneratorFor takes out the generator that a build failed on, and reports whether it found it.
+func (w *withStandIns) dropGeneratorFor(t *tree, failed *kustomize.Result) bool {
+	m := lacksGenerated.FindStringSubmatch(failed.Failure)
+	if m == nil {
+		return false
+	}
+	field := map[string]string{"ConfigMap": "configMapGenerator", "Secret": "secretGenerator"}[m[1]]
+	needsIt := func(generator validation.Object) bool {
+		return generator.String("name") == m[2] && slices.Contains([]string{"merge", "replace"}, generator.String("behavior"))
+	}
+	for _, name := range slices.Backward(failed.Read) {
+		if !kustomize.IsKustomizationFile(name) || len(t.documents(name)) == 0 {
+			continue
+		}
+		kustomization := w.listing(t, name)
+		if at := slices.IndexFunc(kustomization.Maps(field), needsIt); at >= 0 {
+			generators, _ := kustomization[field].([]any)
+			w.rewrite(name, kustomization, field, slices.Delete(slices.Clone(generators), at, at+1))
+			return true
+		}
+	}
+	return false
+}
+
+// listing gives a kustomization as the next build will read it.
+func (w *withStandIns) listing(t *tree, name string) validation.Object {
+	if changed := w.listings[name]; changed != nil {
+		return changed
+	}
+	return t.documents(name)[0].Object
+}
+
+func (w *withStandIns) rewrite(name string, kustomization validation.Object, field string, value []any) {
+	listing := maps.Clone(kustomization)
+	listing[field], w.listings[name] = value, listing
+	w.changed[name], _ = json.Marshal(listing) //nolint:errchkjson // it came from JSON
 }

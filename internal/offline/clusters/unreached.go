@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/penstock-dev/penstock/internal/fetch/artifact"
 	"github.com/penstock-dev/penstock/internal/lib/manifest"
 	"github.com/penstock-dev/penstock/internal/lib/ruleid"
 	"github.com/penstock-dev/penstock/internal/render/kustomize"
@@ -46,7 +47,17 @@ func (r *Repository) isLibrary(clusters []*Cluster) bool {
 		return false
 	}
 	appliesAPart := func(u *Unit) bool { return u.Owner != nil && !u.FromChart() && u.ReadsCheckout() }
-	return !slices.ContainsFunc(clusters, func(c *Cluster) bool { return c.isSure || slices.ContainsFunc(c.Units, appliesAPart) })
+	return !slices.ContainsFunc(clusters, func(c *Cluster) bool {
+		return c.isSure || slices.ContainsFunc(c.Units, appliesAPart) || r.failsToApplyAPart(c)
+	})
+}
+
+// failsToApplyAPart reports whether an entry point does not build, and has a Kustomization for another directory that is here.
+func (r *Repository) failsToApplyAPart(c *Cluster) bool {
+	return c.Units[0].Fault != nil && slices.ContainsFunc(r.layout().kustomizations, func(k written) bool {
+		dir := artifact.Confine(k.String("spec.path"))
+		return c.Entry != r.dir && under(c.Entry, k.file) && dir != "." && isDir(r.files, dir)
+	})
 }
 
 // spareOverlays gives the directories that can be built alone, that no other lists, and that no cluster reads.
@@ -120,6 +131,18 @@ func (t *tree) syntaxFault(name string) (f Fault, isBroken bool) {
 		return f, false
 	}
 	return Fault{validation.Finding{Rule: ruleid.BuildFailed, Message: bad.Message, Fix: "correct the YAML"}, t.place(name, bad.Line)}, true
+}
+
+// IsNewlyUnreadable reports whether a file, named as in a finding, is not YAML although it was in another revision.
+// One in an archive does not count.
+func (r *Repository) IsNewlyUnreadable(file string, base *Repository) bool {
+	parses := func(lines []string) bool {
+		_, err := manifest.Parse([]byte(strings.Join(lines, "\n")))
+		return err == nil
+	}
+	was := base.Lines(file)
+	isRetired := retiredDir.MatchString(strings.TrimLeft(strings.ReplaceAll(path.Dir(file), "../", ""), "/"))
+	return !isRetired && len(was) > 0 && parses(was) && !parses(r.Lines(file))
 }
 
 // LeftOut gives the objects of the files that lie in the directories of a cluster's kustomizations, and that it does not read.

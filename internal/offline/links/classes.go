@@ -79,16 +79,17 @@ func (g *Graph) mayMakeClass(release *clusters.Rendered, class validation.Ref) (
 	if g.namesItsOwn(release, class.Kind) {
 		return false
 	}
-	if isGeneric(release.Object) {
-		return release.Has("spec.values.rawResources")
+	told := g.WithValues(release)
+	if isGeneric(told) {
+		return told.Has("spec.values.rawResources")
 	}
-	manifest.Strings(release.Map("spec")["values"], "", func(field, text string) {
+	manifest.Strings(told.Map("spec")["values"], "", func(field, text string) {
 		isAUse := strings.HasSuffix(field, "lassName")
 		may = may || (text == class.Name && !isAUse && strings.Contains(strings.ToLower(field), "class"))
 	})
 	chart := chartName(release.Object)
 	// Such a chart may name its class after the release, or as values from elsewhere say.
-	if classMaker.MatchString(chart) && (mayBeToldAnything(release.Object) || sharesAWord(class.Name, release.Name())) {
+	if classMaker.MatchString(chart) && (mayBeToldAnything(told) || sharesAWord(class.Name, release.Name())) {
 		return true
 	}
 	return may || sharesAWord(class.Name, chart)

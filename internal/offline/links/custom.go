@@ -74,7 +74,7 @@ func groupIn(entry validation.Object) string {
 func (g *Graph) certManagerNamespace() string {
 	for _, o := range g.objects {
 		if isCertManager(o) {
-			return cmp.Or(o.String("spec.values.clusterResourceNamespace"), flux.ReleaseOf(o.Object).Namespace)
+			return cmp.Or(g.WithValues(o).String("spec.values.clusterResourceNamespace"), flux.ReleaseOf(o.Object).Namespace)
 		}
 	}
 	return ""

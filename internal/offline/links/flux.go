@@ -39,9 +39,9 @@ func (g *Graph) refersTo(o *clusters.Rendered, ref validation.Ref) bool {
 // brokenPartMayHold reports whether a build has failed, and a file that it may lead to holds the name.
 func (g *Graph) brokenPartMayHold(ref validation.Ref) bool {
 	isBroken := slices.ContainsFunc(g.unseenParts, func(u *clusters.Unit) bool { return u.Fault != nil })
-	// A component or a generator may give an object a name that no file has whole, but hardly a Kustomization.
+	// A component or a generator may give an object a name that no file has whole, but hardly a Kustomization or a GitRepository.
 	text, _, _ := strings.Cut(ref.Name, "-")
-	if ref.Kind == validation.Kustomization {
+	if ref.Kind == validation.Kustomization || ref.Kind == validation.GitRepository {
 		text = ref.Name
 	}
 	return isBroken && g.mentioned.Get(text, func() bool { return g.cluster.FailedPartMentions(text) })
@@ -60,7 +60,7 @@ func (g *Graph) isTemplated(ref validation.Ref) bool {
 		}
 		return false
 	}
-	passesItOn := func(o *clusters.Rendered) bool { return o.Kind() != ref.Kind && chartMayMakeFluxObject(o.Object, ref) }
+	passesItOn := func(o *clusters.Rendered) bool { return o.Kind() != ref.Kind && chartMayMakeFluxObject(g.WithValues(o), ref) }
 	return g.templated.Get(ref, func() bool {
 		return g.byRef[ref] != nil || slices.ContainsFunc(g.templates, standsForIt) || slices.ContainsFunc(g.unseenCharts, passesItOn)
 	})

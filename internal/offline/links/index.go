@@ -27,14 +27,18 @@ type index struct {
 	controlledIn map[string][]*clusters.Rendered
 	// templates are the objects that may stand for others, under names that cannot be told here.
 	templates []*clusters.Rendered
+	// inlined gives what WithValues does, for the releases for which that is not the object itself.
+	inlined map[*clusters.Rendered]validation.Object
 	// classes gives those that each unseen chart is told to make.
 	classes map[*clusters.Rendered][]validation.Ref
 }
 
-func (g *Graph) buildIndex() index {
-	x := index{
+func (g *Graph) buildIndex() {
+	x := &g.index
+	*x = index{
 		inNamespace: map[string][]*clusters.Rendered{}, chartsIn: map[string][]*clusters.Rendered{},
 		controlledIn: map[string][]*clusters.Rendered{}, classes: map[*clusters.Rendered][]validation.Ref{},
+		inlined: map[*clusters.Rendered]validation.Object{},
 	}
 	for _, o := range g.objects {
 		ref := o.Ref()
@@ -43,7 +47,8 @@ func (g *Graph) buildIndex() index {
 		if isUnseenChart {
 			target := flux.ReleaseOf(o.Object).Namespace
 			x.unseenCharts, x.chartsIn[target] = append(x.unseenCharts, o), append(x.chartsIn[target], o)
-			x.classes[o] = classesOf(o.Object)
+			x.inlined[o] = g.inlineValues(o)
+			x.classes[o] = classesOf(g.WithValues(o))
 		} else if mayHaveProducts(ref.Kind) {
 			x.controlledIn[ref.Namespace] = append(x.controlledIn[ref.Namespace], o)
 		}
@@ -52,7 +57,6 @@ func (g *Graph) buildIndex() index {
 			x.templates = append(x.templates, o)
 		}
 	}
-	return x
 }
 
 // inReachOf gives the objects that are placed to make something in a namespace. Any chart may make what has none.

@@ -7,6 +7,7 @@ package links
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -77,9 +78,11 @@ func New(cluster *clusters.Cluster, objects []*clusters.Rendered, catalog *schem
 		}
 	}
 	g.unseenParts = slices.DeleteFunc(slices.Clone(g.unseen), (*clusters.Unit).FromChart)
-	g.index = g.buildIndex()
 	for _, o := range objects {
 		g.byRef[o.Ref()] = o
+	}
+	g.buildIndex()
+	for _, o := range objects {
 		for _, ref := range g.classes[o] {
 			g.defined[ref] = cmp.Or(g.defined[ref], o)
 		}
@@ -179,8 +182,8 @@ func (g *Graph) IsStraySource(ref validation.Ref) bool {
 	})
 }
 
-// isNewOrChanged reports whether the change touches an object.
+// isNewOrChanged reports whether the change touches an object, or the values that it takes from a ConfigMap.
 func (g *Graph) isNewOrChanged(o *clusters.Rendered) bool {
 	old := g.base.byRef[o.Ref()]
-	return old == nil || old.Sum() != o.Sum()
+	return old == nil || old.Sum() != o.Sum() || !reflect.DeepEqual(g.base.inlined[old], g.inlined[o])
 }

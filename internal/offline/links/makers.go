@@ -76,7 +76,7 @@ func (g *Graph) pointsAt(unit *clusters.Unit, ref validation.Ref) bool {
 
 // mayNameFreely reports whether a chart that is out of sight may make an object under a name that says nothing of the chart.
 func (g *Graph) mayNameFreely(o, user *clusters.Rendered, ref validation.Ref) bool {
-	if o.Kind() != validation.HelmRelease || o == user || isGeneric(o.Object) {
+	if o.Kind() != validation.HelmRelease || o == user || isGeneric(g.WithValues(o)) {
 		return false
 	}
 	return (ref.Kind.Group != "" || ref.Kind == service) && !g.namesItsOwn(o, ref.Kind)
@@ -109,17 +109,17 @@ func (g *Graph) mayMake(o, user *clusters.Rendered, ref validation.Ref) bool {
 	case kind.Group == volsyncGroup:
 		return o.Namespace() == ref.Namespace && strings.HasPrefix(ref.Name, "volsync-")
 	case kind == validation.HelmRelease:
-		release := flux.ReleaseOf(o.Object)
+		release, told := flux.ReleaseOf(o.Object), g.WithValues(o)
 		if isClass(ref.Kind) {
 			return g.mayMakeClass(o, ref)
 		}
-		if isGeneric(o.Object) && o != user {
-			return declares(o.Object, ref) && (sharesAWord(ref.Name, release.Name) || holdsName(o.Map("spec")["values"], ref.Name) || o.Has("spec.values.rawResources"))
+		if isGeneric(told) && o != user {
+			return declares(told, ref) && (sharesAWord(ref.Name, release.Name) || holdsName(told.Map("spec")["values"], ref.Name) || told.Has("spec.values.rawResources"))
 		}
 		if o == user { // a chart is given the names of what it does not make, unless its values declare that too
-			return declares(o.Object, ref)
+			return declares(told, ref)
 		}
-		return sharesAWord(ref.Name, release.Name+"-"+o.String("spec.chart.spec.chart")) || holdsName(o.Map("spec")["values"], ref.Name)
+		return sharesAWord(ref.Name, release.Name+"-"+o.String("spec.chart.spec.chart")) || holdsName(told.Map("spec")["values"], ref.Name)
 	case kind.Name == "StatefulSet" && ref.Kind == claim:
 		return o.Namespace() == ref.Namespace && strings.Contains(ref.Name, o.Name())
 	case kind.Name == "Role" && o.Namespace() == ref.Namespace: // a Job or an operator with the right to make it
@@ -176,7 +176,7 @@ func declares(release validation.Object, ref validation.Ref) bool {
 // isDeclaredInValues reports whether a chart that is out of sight is told to make objects of this kind, in that namespace.
 func (g *Graph) isDeclaredInValues(ref validation.Ref) bool {
 	return slices.ContainsFunc(g.chartsIn[ref.Namespace], func(o *clusters.Rendered) bool {
-		return strings.HasPrefix(ref.Name, o.Name()) && o.Has("spec.values.controllers") && declares(o.Object, ref)
+		return strings.HasPrefix(ref.Name, o.Name()) && g.WithValues(o).Has("spec.values.controllers") && declares(g.WithValues(o), ref)
 	})
 }
 
@@ -211,7 +211,7 @@ func (g *Graph) mayMakeNamespace(ref validation.Ref) bool {
 	return slices.ContainsFunc(g.unseen, func(u *clusters.Unit) bool {
 		switch {
 		case u.FromChart():
-			return asksForNamespace(u.Owner.Object, ref.Name)
+			return asksForNamespace(g.WithValues(u.Owner), ref.Name)
 		case u.Fault != nil, holdsOnlyDefinitions(u):
 			return false
 		case u.Owner != nil && u.Owner.String("spec.targetNamespace") != "" && len(u.Remotes) == 0:

@@ -52,7 +52,7 @@ func (g *Graph) usesOf(o *clusters.Rendered) []use {
 		f.addFlux(o.Object)
 		if kind == validation.HelmRelease && !g.charted[o.Ref()] && !o.Has("spec.kubeConfig") {
 			f.namespace = flux.ReleaseOf(o.Object).Namespace
-			f.walk("spec.values", o.Map("spec")["values"])
+			f.walk("spec.values", g.WithValues(o).Map("spec")["values"])
 		}
 	case makesSecret:
 		f.addByKind("spec.issuerRef", o.Map("spec.issuerRef"), issuer, clusterIssuer)
