@@ -25,7 +25,12 @@ var (
 func installsFlux(o *clusters.Rendered) bool {
 	isController := o.Kind().Name == "Deployment" && o.Name() == "kustomize-controller"
 	isInstanceChart := o.Kind() == validation.HelmRelease && o.Name() == "flux-instance"
-	return isController || isInstanceChart || o.Kind().Name == "FluxInstance"
+	return isController || isInstanceChart || o.Kind().Name == "FluxInstance" || isFluxArtifact(o)
+}
+
+// isFluxArtifact knows the source of Flux's own manifests, whose tag is Flux's version.
+func isFluxArtifact(o *clusters.Rendered) bool {
+	return o.Kind() == validation.OCIRepository && strings.HasSuffix(o.String("spec.url"), "/flux-manifests")
 }
 
 // assumeFluxOf takes a cluster that does not show its Flux to be lenient if another of the repository's is.
@@ -44,6 +49,9 @@ func runsLenientFlux(objects []*clusters.Rendered) bool {
 		spec := fmt.Sprint(o.Object["spec"])
 		if strings.Contains(spec, strictGate) {
 			return strings.Contains(spec, strictGate+"=false")
+		}
+		if isFluxArtifact(o) {
+			return lenientDistribution.MatchString(o.String("spec.ref.tag"))
 		}
 		if image := controllerImage.FindStringSubmatch(spec); image != nil {
 			version, err := semver.NewVersion(image[1])
