@@ -60,7 +60,9 @@ func (g *Graph) isTemplated(ref validation.Ref) bool {
 		}
 		return false
 	}
-	passesItOn := func(o *clusters.Rendered) bool { return o.Kind() != ref.Kind && chartMayMakeFluxObject(g.WithValues(o), ref) }
+	passesItOn := func(o *clusters.Rendered) bool {
+		return o.Kind() != ref.Kind && chartMayMakeFluxObject(g.WithValues(o), ref)
+	}
 	return g.templated.Get(ref, func() bool {
 		return g.byRef[ref] != nil || slices.ContainsFunc(g.templates, standsForIt) || slices.ContainsFunc(g.unseenCharts, passesItOn)
 	})
