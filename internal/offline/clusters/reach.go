@@ -73,7 +73,9 @@ func (r *reached) covers(shown, name string) bool {
 func (r *reached) rulesOut(c *candidate) bool {
 	if c.isBootstrap { // a team that moves to the Flux Operator may declare a directory inside its old entry point
 		isNested := c.dir != r.from.dir && under(r.from.dir, c.dir) && r.files[r.shown(path.Join(c.dir, "kustomization.yaml"))]
-		return isNested || slices.Contains(r.dirs, c.dir)
+		// A cluster that began as a copy of the one beside it may still name that one's path.
+		isBeside := c.dir != r.from.dir && path.Dir(c.dir) == path.Dir(r.from.dir)
+		return isNested || (!isBeside && slices.Contains(r.dirs, c.dir))
 	}
 	isBehindAFailure := slices.ContainsFunc(r.behindFailures, func(dir string) bool { return dir != anywhere && under(dir, c.dir) })
 	if isBehindAFailure {
