@@ -38,7 +38,7 @@ func TestCheckAsksAThrowawayServer(t *testing.T) {
 ---
 {apiVersion: example.test/v1, kind: Widget, metadata: {name: sound}}
 ---
-{apiVersion: example.test/v1, kind: Widget, metadata: {name: odd, annotations: {"a b": c}}}
+{apiVersion: example.test/v1, kind: Widget, metadata: {name: odd, finalizers: ["a b"]}}
 ---
 {apiVersion: example.test/v1, kind: Gadget, metadata: {name: undefined}}
 ---
