@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/penstock-dev/penstock/internal/flux/redact"
 	"github.com/penstock-dev/penstock/internal/lib/manifest"
 	"github.com/penstock-dev/penstock/internal/lib/ruleid"
 	"github.com/penstock-dev/penstock/internal/offline/clusters"
@@ -60,22 +61,33 @@ func (g *Graph) addressFaults(o *clusters.Rendered) (faults []validation.Finding
 	}
 	was, is := addressesIn(before), addressesIn(o)
 	for _, added := range is {
-		isOlder := func(old address) bool { return old.service == added.service && old.port == added.port }
-		if slices.ContainsFunc(was, isOlder) {
+		if countOf(added, was) > 0 {
 			continue
 		}
 		for _, gone := range was {
-			if gone.field != added.field || slices.Contains(is, gone) {
+			hasOnlyMoved := countOf(gone, is) >= countOf(gone, was) // as when an entry is put before it in a list
+			if gone.field != added.field || slices.Contains(is, gone) || hasOnlyMoved {
 				continue
 			}
 			if message := g.whyDead(o, added, gone); message != "" {
-				fix := fmt.Sprintf("correct the address; it named %s before", gone.service)
+				// The report hides only the secrets that the cluster has now.
+				fix := fmt.Sprintf("correct the address; it named %s before", redact.Text(gone.service.String(), before.Unit.Sensitive))
 				faults = append(faults, validation.Finding{Rule: ruleid.ReferenceMissing, Severity: validation.Error, Field: added.field, Message: message, Fix: fix})
 				break
 			}
 		}
 	}
 	return faults
+}
+
+// countOf counts an address in whatever field it stands.
+func countOf(a address, all []address) (count int) {
+	for _, other := range all {
+		if other.service == a.service && other.port == a.port {
+			count++
+		}
+	}
+	return count
 }
 
 // formerSelf finds an object of another revision, even if its name ends in a hash of its content.
@@ -104,10 +116,16 @@ func (g *Graph) whyDead(user *clusters.Rendered, added, gone address) string {
 		if g.defines(validation.Ref{Kind: validation.Namespace, Name: gone.service.Namespace}) && g.base.alwaysDefines(validation.Namespace) {
 			return fmt.Sprintf("nothing makes %s, so %s cannot be reached", namespace, added.service)
 		}
-	case g.defined[gone.service] != nil && len(g.possibleMakers(user, use{to: added.service})) == 0:
+	case g.defined[gone.service] != nil && !g.mayMakeService(user, added.service):
 		return "nothing makes " + added.service.String()
 	}
 	return ""
+}
+
+// mayMakeService judges the object that holds an address like any other too. A chart or an operator is often told the
+// address of a Service that it makes itself.
+func (g *Graph) mayMakeService(user *clusters.Rendered, ref validation.Ref) bool {
+	return len(g.possibleMakers(user, use{to: ref})) > 0 || len(g.possibleMakers(nil, use{to: ref})) > 0
 }
 
 // lacksPort knows that a headless Service's name leads to its pods, on any port.

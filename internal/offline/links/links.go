@@ -139,11 +139,13 @@ func (g *Graph) Maker(ref validation.Ref) *clusters.Rendered {
 func IsBuiltIn(ref validation.Ref) bool {
 	switch ref.Kind {
 	case validation.Namespace:
-		return slices.Contains([]string{"default", "flux-system", "penstock-system"}, ref.Name) || strings.HasPrefix(ref.Name, "kube-")
+		isReserved := strings.HasPrefix(ref.Name, "kube-") || strings.HasPrefix(ref.Name, "openshift-")
+		return isReserved || slices.Contains([]string{"default", "flux-system", "penstock-system"}, ref.Name)
 	case serviceAccount:
 		return ref.Name == "default" || (ref.Namespace == "flux-system" && strings.HasSuffix(ref.Name, "-controller"))
 	case service:
-		return ref.Namespace == "flux-system" || ref.Namespace == "kube-system" || ref == validation.Ref{Kind: service, Namespace: "default", Name: "kubernetes"}
+		isInstalledThere := ref.Namespace == "flux-system" || ref.Namespace == "kube-system" || strings.HasPrefix(ref.Namespace, "openshift-")
+		return isInstalledThere || ref == validation.Ref{Kind: service, Namespace: "default", Name: "kubernetes"}
 	case validation.ConfigMap:
 		return ref.Name == "kube-root-ca.crt"
 	case ingressClass:
@@ -166,7 +168,7 @@ func (g *Graph) stoppedResolving(ref validation.Ref) bool {
 
 // isNewlyUsed reports whether nothing referred to an object before the change.
 func (g *Graph) isNewlyUsed(ref validation.Ref) bool {
-	return g.base != nil && !g.base.used[ref] && !g.wasHidden(ref)
+	return g.base != nil && !g.base.used[ref] && !g.wasHidden(ref) && !g.base.unreadValuesHold(ref.Name)
 }
 
 // IsStraySource reports whether a change brings in a source that nothing defines, although the cluster goes on reading

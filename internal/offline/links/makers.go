@@ -13,7 +13,7 @@ import (
 	"github.com/penstock-dev/penstock/validation"
 )
 
-// possibleMakers gives the objects that may make what a field names, out of sight.
+// possibleMakers gives the objects that may make what a field names, out of sight. user has the field, and may be nil.
 func (g *Graph) possibleMakers(user *clusters.Rendered, u use) []*clusters.Rendered {
 	isOwnPart := func(unit *clusters.Unit) bool { return !g.isVendored(unit) }
 	anyChart := func(*clusters.Rendered) bool { return true }
@@ -84,7 +84,7 @@ func (g *Graph) mayNameFreely(o, user *clusters.Rendered, ref validation.Ref) bo
 
 // mayHaveProducts reports whether a controller may make objects for one of this kind, besides those that Products knows.
 func mayHaveProducts(kind validation.Kind) bool {
-	if kind.Group == volsyncGroup || kind.Name == "StatefulSet" || kind.Name == "Role" {
+	if kind.Group == volsyncGroup || kind == gateway || kind.Name == "StatefulSet" || kind.Name == "Role" {
 		return true
 	}
 	return isOperated(kind)
@@ -108,6 +108,8 @@ func (g *Graph) mayMake(o, user *clusters.Rendered, ref validation.Ref) bool {
 		return false
 	case kind.Group == volsyncGroup:
 		return o.Namespace() == ref.Namespace && strings.HasPrefix(ref.Name, "volsync-")
+	case kind == gateway: // as for edge-istio or cilium-gateway-edge
+		return ref.Kind == service && strings.Contains(ref.Name, o.Name())
 	case kind == validation.HelmRelease:
 		release, told := flux.ReleaseOf(o.Object), g.WithValues(o)
 		if isClass(ref.Kind) {
@@ -161,6 +163,9 @@ func declares(release validation.Object, ref validation.Ref) bool {
 	values := release.Map("spec.values")
 	if !isGeneric(release) {
 		return sharesAWord(ref.Name, flux.ReleaseOf(release).Name+"-"+release.String("spec.chart.spec.chart"))
+	}
+	if isWorkload := ref.Kind.Group == "apps"; isWorkload {
+		return true
 	}
 	sections := map[validation.Kind]string{validation.Secret: "secrets", validation.ConfigMap: "configMaps", serviceAccount: "serviceAccount", service: "service", role: "rbac"}
 	listsClaim := ref.Kind == claim && slices.ContainsFunc(slices.Collect(maps.Values(values.Map("persistence"))), func(entry any) bool {

@@ -25,10 +25,16 @@ func (g *Graph) misfitFaults(o *clusters.Rendered) []validation.Finding {
 		older = g.base.misfits(before)
 	}
 	for i, f := range faults {
-		isOlder := slices.ContainsFunc(older, func(old validation.Finding) bool { return old.Message == f.Message })
+		isOlder := slices.ContainsFunc(older, func(old validation.Finding) bool { return withoutHash(old.Message) == withoutHash(f.Message) })
 		faults[i].Severity = errorIf(!isOlder)
 	}
 	return faults
+}
+
+// withoutHash takes a message that starts with an object. A generated one gets a new name with each edit, and keeps its faults.
+func withoutHash(message string) string {
+	object, rest, _ := strings.Cut(message, " ")
+	return hashAffix.ReplaceAllString(object, "") + " " + rest
 }
 
 func (g *Graph) misfits(o *clusters.Rendered) (faults []validation.Finding) {

@@ -1,9 +1,9 @@
 package links
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -59,8 +59,9 @@ func hasAllKeys(source validation.Object) bool {
 }
 
 func (f *finder) addSubPath(field string, source validation.Ref, mount validation.Object) {
-	key := strings.TrimPrefix(mount.String("subPath"), "./")
-	if cmp.Or(key, ".") == "." {
+	key := path.Clean(mount.String("subPath"))
+	// The kubelet keeps the files of such a volume in ..data.
+	if key == "." || strings.HasPrefix(key, "..") {
 		return
 	}
 	before := len(f.found)

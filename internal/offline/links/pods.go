@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/penstock-dev/penstock/internal/flux"
 	"github.com/penstock-dev/penstock/internal/offline/clusters"
 	"github.com/penstock-dev/penstock/validation"
 )
@@ -49,11 +50,52 @@ func (g *Graph) missedWorkload(o *clusters.Rendered) *clusters.Rendered {
 			neighbours = append(neighbours, other)
 		}
 	}
-	// With no namesake, the pods may be a chart's or an operator's.
-	if len(neighbours) == 1 && len(g.possibleMakers(o, use{to: o.Ref()})) == 0 {
-		return cmp.Or(namesake, neighbours[0])
+	// With no namesake, the pods may be a chart's, an operator's or the control plane's.
+	missed := namesake
+	if len(neighbours) == 1 && !IsBuiltIn(o.Ref()) && len(g.possibleMakers(o, use{to: o.Ref()})) == 0 {
+		missed = cmp.Or(namesake, neighbours[0])
 	}
-	return namesake
+	if missed == nil || g.maySelectUnseenPods(o) {
+		return nil
+	}
+	return missed
+}
+
+// maySelectUnseenPods reports whether a value in a Service's selector points at pods that are out of sight: those of a
+// chart or a custom resource, which are labelled with its name, or those of a failed build.
+func (g *Graph) maySelectUnseenPods(o *clusters.Rendered) bool {
+	var owners []string
+	for _, release := range g.chartsIn[o.Namespace()] {
+		owners = append(owners, flux.ReleaseOf(release.Object).Name, chartName(release.Object))
+	}
+	for _, other := range g.controlledIn[o.Namespace()] {
+		mayRunPods := isOperated(other.Kind()) || other.Kind() == gateway
+		// One that shares its name with a workload only configures something for that.
+		isNamesake := func(workload *clusters.Rendered) bool {
+			return workload.Kind().Group == "apps" && workload.Name() == other.Name()
+		}
+		if mayRunPods && !slices.ContainsFunc(g.inNamespace[o.Namespace()], isNamesake) {
+			owners = append(owners, other.Name())
+		}
+	}
+	for _, wanted := range selectorOf(o) {
+		value := fmt.Sprint(wanted)
+		isNamedAfter := func(owner string) bool { return value == owner || strings.HasPrefix(value, owner+"-") }
+		if slices.ContainsFunc(owners, isNamedAfter) || g.brokenPartMayHold(validation.Ref{Name: value}) {
+			return true
+		}
+	}
+	return false
+}
+
+// selects reports whether a pod is written with all the labels of a selector.
+func selects(selector, pod validation.Object) bool {
+	for key, wanted := range selector {
+		if fmt.Sprint(pod.Map("metadata.labels")[key]) != fmt.Sprint(wanted) {
+			return false
+		}
+	}
+	return true
 }
 
 // maySelect allows for the labels that are added to running pods: it wants one label that agrees, and none that differs.
@@ -85,7 +127,7 @@ func mayBeAddedLater(key string, pod validation.Object) bool {
 // sidecarPort matches the names of the ports that a mesh's injected container brings.
 var sidecarPort = regexp.MustCompile(`envoy|istio|linkerd|proxy|dapr`)
 
-// lacksTargetPort reports whether a Service selects pods that are in sight, and none of them has a port of some name.
+// lacksTargetPort reports whether a Service is sure to select pods in sight, and no pod that it may select has a port of some name.
 func (g *Graph) lacksTargetPort(o *clusters.Rendered, name string) (lacks bool) {
 	selector := selectorOf(o)
 	if len(selector) == 0 || name == "" || variablePart.MatchString(name) || sidecarPort.MatchString(name) {
@@ -102,9 +144,9 @@ func (g *Graph) lacksTargetPort(o *clusters.Rendered, name string) (lacks bool) 
 		if !isBuiltIn || other.Partial() || mayGetSidecar || slices.ContainsFunc(slices.Concat(pod.Maps("spec.containers"), pod.Maps("spec.initContainers")), hasIt) {
 			return false
 		}
-		lacks = true
+		lacks = lacks || selects(selector, pod)
 	}
-	return lacks
+	return lacks && !g.maySelectUnseenPods(o)
 }
 
 func mayHavePort(container validation.Object, name string) bool {

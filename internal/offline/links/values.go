@@ -69,6 +69,23 @@ func (g *Graph) inlineValues(release *clusters.Rendered) validation.Object {
 	return inlined
 }
 
+// unreadValuesHold reports whether a name stands in a ConfigMap's values that were passed over, since others of their
+// release are out of sight.
+func (g *Graph) unreadValuesHold(name string) bool {
+	for _, release := range g.unseenCharts {
+		if g.inlined[release] != nil || !mayBeToldAnything(release.Object) {
+			continue
+		}
+		for _, from := range release.Maps("spec.valuesFrom") {
+			values, isKnown := g.readValues(release.Namespace(), from)
+			if isKnown && holdsName(map[string]any(values), name) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 func (g *Graph) readValues(namespace string, from validation.Object) (values chart.Values, isKnown bool) {
 	source := g.configMapOf(namespace, from)
 	// A unit that is not wholly rendered may have left a remote file blank.

@@ -107,7 +107,7 @@ func checkSchedule(v *Verdict, field string, o validation.Object) {
 	if strings.Contains(schedule, "TZ") { // only a CronJob that has one already may keep it
 		v.doubt(field+".schedule", "a new CronJob cannot have a time zone in its schedule", "move it to timeZone")
 	} else if _, err := cron.ParseStandard(schedule); err != nil {
-		v.fault(field+".schedule", fmt.Sprintf("%.60q is not a schedule: %v", schedule, err), `write five fields, as in "30 2 * * 0"; Sunday is 0`)
+		v.fault(field+".schedule", fmt.Sprintf("%s is not a schedule: %v", quote(schedule), err), `write five fields, as in "30 2 * * 0"; Sunday is 0`)
 	}
 }
 

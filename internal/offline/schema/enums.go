@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -66,5 +65,5 @@ func (v *Verdict) checkEnum(field, value string, t reflect.Type) {
 	if near := suggest.Nearest(value, allowed); near != "" {
 		fix = "did you mean " + near + "?"
 	}
-	v.fault(field, fmt.Sprintf("%.40q is not an allowed value", value), fix)
+	v.fault(field, quote(value)+" is not an allowed value", fix)
 }

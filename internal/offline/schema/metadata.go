@@ -51,7 +51,7 @@ func (v *Verdict) checkAnnotations(at string, annotations validation.Object) {
 		if len(names.IsQualifiedName(strings.ToLower(key))) > 0 && !v.holdsUnknown(key) {
 			// Not through add: the key is wrong whatever the value turns out to be.
 			v.Faults = append(v.Faults, validation.Finding{
-				Rule: ruleid.Schema, Field: at + "." + key, Message: fmt.Sprintf("%.200q is not a legal key for an annotation", key),
+				Rule: ruleid.Schema, Field: at + "." + key, Message: quote(key) + " is not a legal key for an annotation",
 				Fix: "write NAME or DOMAIN/NAME, with up to 63 letters, digits and - _ . in the name",
 			})
 		}

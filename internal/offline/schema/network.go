@@ -30,6 +30,7 @@ func (v *Verdict) checkExposure(field string, o validation.Object) {
 func checkIngressRule(v *Verdict, field string, o validation.Object) {
 	host := o.String("host")
 	if host != "" && len(names.IsDNS1123Subdomain(strings.TrimPrefix(host, "*."))) > 0 {
-		v.fault(field+".host", fmt.Sprintf("%.200q is not a host name", host), "use lower-case letters, digits, - and ., with no scheme, port or path")
+		// A chart that lacks its domain gives such a name as "shop.".
+		v.incomplete(field+".host", quote(host)+" is not a host name", "use lower-case letters, digits, - and ., with no scheme, port or path")
 	}
 }

@@ -24,8 +24,8 @@ func checkContainer(v *Verdict, field string, o validation.Object) {
 	taken := map[string]bool{}
 	for i, mount := range o.Maps("volumeMounts") {
 		at := mount.String("mountPath")
-		if taken[at] {
-			v.fault(fmt.Sprintf("%s.volumeMounts[%d].mountPath", field, i), fmt.Sprintf("two volumes are mounted at %q", at), "give each its own path")
+		if taken[at] { // a chart that lacks values may give several the same stump of a path
+			v.incomplete(fmt.Sprintf("%s.volumeMounts[%d].mountPath", field, i), fmt.Sprintf("two volumes are mounted at %q", at), "give each its own path")
 		}
 		taken[at] = true
 	}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -189,6 +190,16 @@ func (v *Verdict) holdsUnknown(value any) (unknown bool) {
 
 func (v *Verdict) fault(field, message, fix string) {
 	v.add(validation.Finding{Rule: ruleid.Schema, Field: field, Message: message, Fix: fix})
+}
+
+const longestQuote = 200
+
+// quote shows a value in a message, whole or not at all. A secret that is cut short would no longer be recognised and hidden.
+func quote(value string) string {
+	if len(value) > longestQuote {
+		return "the value"
+	}
+	return strconv.Quote(value)
 }
 
 // add keeps a fault, unless the field's value is not known.

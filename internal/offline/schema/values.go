@@ -121,7 +121,7 @@ func (v *Verdict) checkImageCase(field, image string) {
 	for _, part := range parts {
 		name, _, _ := strings.Cut(part, ":")
 		if name != strings.ToLower(name) && name != strings.ToUpper(name) {
-			v.fault(field, fmt.Sprintf("%.200q has a capital letter in its repository, so no node can pull it", image), "write "+strings.ToLower(name))
+			v.fault(field, quote(image)+" has a capital letter in its repository, so no node can pull it", "write "+strings.ToLower(name))
 			return
 		}
 	}
@@ -129,6 +129,6 @@ func (v *Verdict) checkImageCase(field, image string) {
 
 func (v *Verdict) checkImageName(field, image string) {
 	if !imageEnd.MatchString(image[strings.LastIndex(image, "/")+1:]) && !strings.ContainsAny(image, "${") {
-		v.fault(field, fmt.Sprintf("%.200q is not the name of an image", image), "write NAME:TAG, and for a digest add @sha256: and its 64 digits")
+		v.fault(field, quote(image)+" is not the name of an image", "write NAME:TAG, and for a digest add @sha256: and its 64 digits")
 	}
 }
