@@ -77,35 +77,37 @@ func (w Writer) takeover(live *kube.Response, from Managers) []kube.Op {
 	if from == Kubectl && hasLastApplied {
 		ops = append(ops, kube.Op{Op: "remove", Path: "/metadata/annotations/" + jsonpointer.Escape(corev1.LastAppliedConfigAnnotation)})
 	}
-	isSuperseded := func(entry metav1.ManagedFieldsEntry) bool { return w.supersedes(from, entry) }
+	isSuperseded := func(entry metav1.ManagedFieldsEntry) bool {
+		return w.supersedes(from, entry) && !w.holdsOnlyMarks(live, entry)
+	}
 	if !slices.ContainsFunc(live.ManagedFields, isSuperseded) {
 		return ops
 	}
-	var entries []metav1.ManagedFieldsEntry
+	var others []metav1.ManagedFieldsEntry
 	ours := metav1.ManagedFieldsEntry{Manager: w.Manager, Operation: metav1.ManagedFieldsOperationApply, FieldsType: "FieldsV1"}
-	fields, takesAny := fieldpath.NewSet(), false
+	fields := fieldpath.NewSet()
 	for _, entry := range live.ManagedFields {
 		isOurs := entry.Manager == w.Manager && entry.Subresource == ""
 		if !isOurs && !isSuperseded(entry) {
-			entries = append(entries, entry)
+			others = append(others, entry)
 			continue
 		}
-		taken := fieldsOf(entry)
-		if marks := w.marksSetByHand(live, entry); !marks.Empty() {
-			entries, taken = append(entries, withFields(entry, marks)), taken.Difference(marks)
-			if taken.Empty() {
-				continue
-			}
+		marks := w.marksSetByHand(live, entry)
+		if !marks.Empty() {
+			others = append(others, withFields(entry, marks))
 		}
-		fields, takesAny = fields.Union(taken), takesAny || isSuperseded(entry)
+		fields = fields.Union(fieldsOf(entry).Difference(marks))
 		if ours.APIVersion == "" || isOurs {
 			ours.APIVersion, ours.Time = entry.APIVersion, entry.Time
 		}
 	}
-	if !takesAny {
-		return ops
-	}
-	return append(ops, kube.Op{Op: "replace", Path: "/metadata/managedFields", Value: append(entries, withFields(ours, fields))})
+	return append(ops, kube.Op{Op: "replace", Path: "/metadata/managedFields", Value: append(others, withFields(ours, fields))})
+}
+
+// holdsOnlyMarks reports whether all that is left of an edit by hand is its marks to keep.
+func (w Writer) holdsOnlyMarks(live *kube.Response, entry metav1.ManagedFieldsEntry) bool {
+	marks := w.marksSetByHand(live, entry)
+	return !marks.Empty() && marks.Equals(fieldsOf(entry))
 }
 
 // marksSetByHand gives the fields by which somebody has asked with kubectl that an object be kept. They are not undone

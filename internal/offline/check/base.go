@@ -22,6 +22,7 @@ type baseline struct {
 	cluster   *clusters.Cluster
 	graph     *links.Graph
 	variables variableNames
+	sensitive []string
 	// isUnchanged reports whether a file, named as in a finding, is as the base has it. lines gives the base's.
 	isUnchanged func(file string) bool
 	lines       func(file string) []string
@@ -67,16 +68,16 @@ func (c *checker) render(ctx context.Context, head *clusters.Repository) (all []
 		return nil, base, err
 	}
 	base.rendered, err = base.repository.Clusters(ctx)
-	if err == nil && hasFailedBuild(all) && hasFailedBuild(base.rendered) { // an older failure must not hide the change
-		head.Salvage()
-		base.repository.Salvage()
-		all, err = head.Clusters(ctx)
-		if err == nil {
-			base.rendered, err = base.repository.Clusters(ctx)
-		}
-	}
 	if err != nil {
 		return nil, base, err
+	}
+	if hasFailedBuild(all) && hasFailedBuild(base.rendered) { // an older failure must not hide the change
+		var baseErr error
+		all, err = head.SalvagedClusters(ctx)
+		base.rendered, baseErr = base.repository.SalvagedClusters(ctx)
+		if err := cmp.Or(err, baseErr); err != nil {
+			return nil, base, err
+		}
 	}
 	err = c.judgeBase(ctx, head, &base)
 	return all, base, err
@@ -102,6 +103,7 @@ func (c *checker) judgeBase(ctx context.Context, head *clusters.Repository, base
 		b := &baseline{
 			objects: map[identity]validation.Object{}, findings: map[findingKey]bool{}, cluster: cluster, graph: j.targets[""].graph, lines: base.repository.Lines,
 			variables:   j.variables(),
+			sensitive:   j.sensitive,
 			isUnchanged: func(file string) bool { return slices.Equal(base.repository.Lines(file), head.Lines(file)) },
 		}
 		for _, o := range cluster.Objects() {

@@ -45,7 +45,9 @@ type judgement struct {
 	// units gives the render of each Kustomization and HelmRelease.
 	units     map[*clusters.Rendered]*clusters.Unit
 	sensitive []string
-	variables func() variableNames
+	// formerSensitive are the base's values from Secrets. A fix may quote the base.
+	formerSensitive []string
+	variables       func() variableNames
 	// judgesChange is set under --base, even for a cluster that the base does not have.
 	judgesChange bool
 }
@@ -64,7 +66,7 @@ func (c *checker) newJudgement(cluster *clusters.Cluster, unmatched map[string]b
 	j.sensitive = slices.Compact(slices.Sorted(slices.Values(j.sensitive)))
 	var before *links.Graph
 	if base != nil {
-		before = base.graph
+		before, j.formerSensitive = base.graph, base.sensitive
 	}
 	for name, objects := range byTarget {
 		j.targets[name] = c.newTarget(cluster, name == "", objects, before)
@@ -195,7 +197,8 @@ func (j *judgement) locate(o *clusters.Rendered, f validation.Finding) (validati
 
 func (j *judgement) placed(f validation.Finding, at clusters.Place, o *clusters.Rendered) finding {
 	placed := report.Finding{
-		Rule: f.Rule, Severity: f.Severity, Field: f.Field, Message: redact.Text(f.Message, j.sensitive), Fix: redact.Text(f.Fix, j.sensitive),
+		Rule: f.Rule, Severity: f.Severity,
+		Field: redact.Text(f.Field, j.sensitive), Message: redact.Text(f.Message, j.sensitive), Fix: redact.Text(f.Fix, slices.Concat(j.sensitive, j.formerSensitive)),
 		File: at.File, Line: at.Line, Clusters: []string{j.cluster.Entry},
 	}
 	if o != nil {

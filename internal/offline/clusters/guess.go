@@ -20,7 +20,8 @@ func (f *follower) guessPath(t *tree, written string) (dir string, isFound bool)
 	var fitting []string
 	for part := range strings.SplitSeq(f.entry, "/") {
 		dir := artifact.Confine(strings.ReplaceAll(written, variables[0], part))
-		if part != "." && isDir(t, dir) && !slices.Contains(fitting, dir) {
+		namesACluster := part != "." && !clusterName.MatchString(part)
+		if namesACluster && isDir(t, dir) && !under(dir, f.entry) && !slices.Contains(fitting, dir) {
 			fitting = append(fitting, dir)
 		}
 	}

@@ -3,6 +3,9 @@ package clusters
 import (
 	"bytes"
 	"fmt"
+	"path"
+	"slices"
+	"strings"
 
 	"github.com/penstock-dev/penstock/internal/lib/manifest"
 	"github.com/penstock-dev/penstock/internal/lib/ruleid"
@@ -31,7 +34,7 @@ func (u *Unit) PassedOver() (faults []Fault) {
 	const kustomizeGroup = "kustomize.config.k8s.io"
 	for _, name := range u.read {
 		content, _ := u.tree.File(name)
-		if !isYAML(name) || kustomize.IsKustomizationFile(name) || !bytes.Contains(content, []byte(kustomizeGroup)) {
+		if !isYAML(name) || kustomize.IsKustomizationFile(name) || !bytes.Contains(content, []byte(kustomizeGroup)) || u.generatesFrom(name) {
 			continue
 		}
 		for _, document := range u.tree.documents(name) {
@@ -44,6 +47,25 @@ func (u *Unit) PassedOver() (faults []Fault) {
 		}
 	}
 	return faults
+}
+
+// generatesFrom reports whether a file is the content of a ConfigMap or Secret, and so no manifest.
+func (u *Unit) generatesFrom(file string) bool {
+	for _, name := range u.read {
+		if !kustomize.IsKustomizationFile(name) || len(u.tree.documents(name)) == 0 {
+			continue
+		}
+		k := validation.Object(u.tree.documents(name)[0].Object)
+		for _, generator := range slices.Concat(k.Maps("configMapGenerator"), k.Maps("secretGenerator")) {
+			for _, entry := range generator.Strings("files") {
+				withoutKey := entry[strings.Index(entry, "=")+1:]
+				if path.Join(path.Dir(name), withoutKey) == file {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 // Misread gives a warning if a file is saved in a way that hides its document separators from kustomize.

@@ -55,7 +55,7 @@ type Repository struct {
 	// renders is shared with the repository's other revisions.
 	renders *renders
 	layout  func() *layout
-	// salvages is set by Salvage.
+	// salvages is set by SalvagedClusters.
 	salvages bool
 }
 

@@ -19,8 +19,11 @@ import (
 // maxSalvageBuilds bounds the repeats, since each shows only the next failure.
 const maxSalvageBuilds = 12
 
-// Salvage makes later renders give what they can of a failed build.
-func (r *Repository) Salvage() { r.salvages = true }
+// SalvagedClusters is Clusters, with what can be had of each failed build. Later renders of the repository are salvaged too.
+func (r *Repository) SalvagedClusters(ctx context.Context) ([]*Cluster, error) {
+	r.salvages = true
+	return r.Clusters(ctx)
+}
 
 // salvage gives a failed unit's render without its broken parts, or nil if leaving parts out does not help.
 func (r *Repository) salvage(ctx context.Context, u *Unit, request kustomize.Request, failed *kustomize.Result) *kustomize.Result {
@@ -29,7 +32,8 @@ func (r *Repository) salvage(ctx context.Context, u *Unit, request kustomize.Req
 	var later []*Fault
 	for range maxSalvageBuilds {
 		last := len(files.parts) - 1
-		if isEverything := under(files.parts[last], artifact.Confine(request.Spec.Path)); isEverything {
+		part, built := files.parts[last], artifact.Confine(request.Spec.Path)
+		if holdsTheWholeBuild := under(part, built); holdsTheWholeBuild {
 			return nil
 		}
 		result, err := kustomize.Renderer{Workers: r.workers}.Render(ctx, request, nil)
@@ -40,8 +44,8 @@ func (r *Repository) salvage(ctx context.Context, u *Unit, request kustomize.Req
 			u.Omitted, u.laterFaults = files.parts, later
 			return result
 		case result.Failure == failed.Failure || !localCause.MatchString(result.Failure):
-			// The part was too small: the fault is beside it, or its patch is left with no object.
-			files.parts[last] = path.Dir(files.parts[last])
+			// The part was too small: the same fault is beside it, or the new one lies in no single file, as when a patch is left with no object.
+			files.parts[last] = path.Dir(part)
 		default:
 			next := &Unit{Owner: u.Owner, tree: u.tree, read: result.Read}
 			if next.failed(result, false); next.Fault != nil {
@@ -55,7 +59,7 @@ func (r *Repository) salvage(ctx context.Context, u *Unit, request kustomize.Req
 
 var lacksKustomization = regexp.MustCompile(`unable to find one of .* in directory '/src/([^']+)'`)
 
-// brokenPart gives the file or directory that a build most likely failed on.
+// brokenPart gives the file or directory that a build most likely failed on. With no clue, that is the whole source.
 func brokenPart(failed *kustomize.Result) string {
 	cause := withoutPreamble(failed.Failure)
 	if m := missingEntry.FindStringSubmatch(cause); m != nil {

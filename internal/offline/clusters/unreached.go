@@ -1,12 +1,12 @@
 package clusters
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -119,10 +119,13 @@ func (r *Repository) buildEach(ctx context.Context, t *tree, dirs []string) []*U
 	return units
 }
 
+// templateSyntax matches that of Go, Jinja, Terraform and ERB, and a line that envsubst fills.
+var templateSyntax = regexp.MustCompile(`(?m)\{\{|\{%|%\{|<%|^\s*\$\{`)
+
 // syntaxFault passes over a file that may be a template.
 func (t *tree) syntaxFault(name string) (f Fault, isBroken bool) {
 	content, _ := t.File(name)
-	if bytes.Contains(content, []byte("{{")) || bytes.Contains(content, []byte("{%")) {
+	if templateSyntax.Match(content) {
 		return f, false
 	}
 	_, err := manifest.Parse(content)
@@ -133,16 +136,20 @@ func (t *tree) syntaxFault(name string) (f Fault, isBroken bool) {
 	return Fault{validation.Finding{Rule: ruleid.BuildFailed, Message: bad.Message, Fix: "correct the YAML"}, t.place(name, bad.Line)}, true
 }
 
+// manualDir matches where files are for people to read, and may leave things out.
+var manualDir = regexp.MustCompile(`(?i)(^|/)(docs?|examples?|samples?)(/|$)`)
+
 // IsNewlyUnreadable reports whether a file, named as in a finding, is not YAML although it was in another revision.
-// One in an archive does not count.
+// One in an archive or a manual does not count.
 func (r *Repository) IsNewlyUnreadable(file string, base *Repository) bool {
 	parses := func(lines []string) bool {
 		_, err := manifest.Parse([]byte(strings.Join(lines, "\n")))
 		return err == nil
 	}
 	was := base.Lines(file)
-	isRetired := retiredDir.MatchString(strings.TrimLeft(strings.ReplaceAll(path.Dir(file), "../", ""), "/"))
-	return !isRetired && len(was) > 0 && parses(was) && !parses(r.Lines(file))
+	dir := strings.TrimLeft(strings.ReplaceAll(path.Dir(file), "../", ""), "/")
+	mayBeApplied := !retiredDir.MatchString(dir) && !manualDir.MatchString(dir)
+	return mayBeApplied && len(was) > 0 && parses(was) && !parses(r.Lines(file))
 }
 
 // LeftOut gives the objects of the files that lie in the directories of a cluster's kustomizations, and that it does not read.

@@ -102,7 +102,10 @@ func chartMayMakeFluxObject(release validation.Object, ref validation.Ref) (may 
 	if strings.Contains(release.String("spec.chart.spec.chart")+release.String("spec.chartRef.name"), "flux2-sync") {
 		return true
 	}
-	manifest.Strings(release.Map("spec")["values"], "", func(_, text string) { may = may || strings.Contains(text, ref.Kind.Group+"/") })
+	manifest.Strings(release.Map("spec")["values"], "", func(field, text string) {
+		isPatch := strings.HasSuffix(field, ".patch") // it changes an object, and makes none
+		may = may || (!isPatch && strings.Contains(text, ref.Kind.Group+"/"))
+	})
 	return may
 }
 

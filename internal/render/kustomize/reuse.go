@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"maps"
 	"reflect"
 	"regexp"
 	"slices"
@@ -11,7 +12,8 @@ import (
 
 // A reader builds a cluster's entry point up to three times in a row: alone, as the Kustomization in it that applies it,
 // and with that one's variables filled in. It is the largest build, since it holds Flux, and kustomize gives the same
-// objects each time. So a worker keeps its last inspecting build. A reconciler's builds share nothing.
+// objects each time. So a worker keeps its last inspecting build. Those decrypt nothing, so it holds no secret
+// that its files do not. A reconciler's builds share nothing.
 var lastBuild *finishedBuild
 
 // finishedBuild is what kustomize was given, and what it made of that.
@@ -31,7 +33,7 @@ type finishedBuild struct {
 // remember keeps a build whose objects were all matched to their files. No later step changes those objects.
 func (b *buildFS) remember(dir, name string, k types.Kustomization, built []*resource.Resource) {
 	lastBuild = &finishedBuild{
-		dir: dir, kustomization: k, offline: b.offline, nodes: b.nodes, declared: b.declarations(),
+		dir: dir, kustomization: k, offline: b.offline, nodes: maps.Clone(b.nodes), declared: b.declarations(),
 		resources: built, origins: b.origins, inspection: *b.inspection,
 	}
 	delete(lastBuild.nodes, name) // k stands for it
