@@ -29,7 +29,18 @@ func (g *Graph) LacksFluxObject(ref validation.Ref) bool {
 
 // MayBeHidden reports whether there is a sign of an object that is not rendered: a failed build, or a template, may hold it.
 func (g *Graph) MayBeHidden(ref validation.Ref) bool {
-	return g.brokenPartMayHold(ref) || g.isTemplated(ref)
+	return g.isTemplated(ref) || (g.brokenPartMayHold(ref) && !g.isDroppedFromSoundPart(ref))
+}
+
+// isDroppedFromSoundPart reports whether the change takes an object out of a Kustomization that still builds.
+// A failure elsewhere does not explain that.
+func (g *Graph) isDroppedFromSoundPart(ref validation.Ref) bool {
+	if g.base == nil || g.base.byRef[ref] == nil || g.base.byRef[ref].Unit.Owner == nil {
+		return false
+	}
+	former := g.base.byRef[ref].Unit.Owner.Ref()
+	stillBuilds := func(u *clusters.Unit) bool { return u.Owner != nil && u.Owner.Ref() == former && u.Rendered }
+	return slices.ContainsFunc(g.cluster.Units, stillBuilds)
 }
 
 func (g *Graph) refersTo(o *clusters.Rendered, ref validation.Ref) bool {
