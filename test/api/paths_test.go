@@ -34,7 +34,7 @@ var elsewhere = map[string][]string{
 	"a CRD's schema":             {"properties.spec", "properties.status", "properties.spec.properties"},
 	"a SOPS file":                {"sops", "sops.mac"},
 	"a patch":                    {"op", "list"},
-	"kustomization.yaml":         {"bases", "behavior", "patchesJson6902", "patchesStrategicMerge"},
+	"kustomization.yaml":         {"bases", "behavior", "configMapGenerator", "files", "patchesJson6902", "patchesStrategicMerge", "secretGenerator"},
 	"a beta Kustomization":       {"spec.patchesJson6902", "spec.patchesStrategicMerge"},
 	"a kubeconfig":               {"clusters", "users"},
 	"a claim, below a map":       {"spec.resources.requests.storage"},

@@ -78,7 +78,7 @@ func (g *Graph) unreadValuesHold(name string) bool {
 		}
 		for _, from := range release.Maps("spec.valuesFrom") {
 			values, isKnown := g.readValues(release.Namespace(), from)
-			if isKnown && holdsName(map[string]any(values), name) {
+			if isKnown && holdsName(values, name) {
 				return true
 			}
 		}
