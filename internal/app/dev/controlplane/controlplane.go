@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -49,12 +50,18 @@ func Start(ctx context.Context, dir string, progress io.Writer) (*Plane, error) 
 // Admin gives an administrator's configuration.
 func (p *Plane) Admin() *rest.Config { return rest.CopyConfig(p.Config) }
 
-// FreeAddress gives a loopback address that nothing listens on.
+// tried has the addresses that FreeAddress has drawn. One that it gave out looks free until its taker has started.
+var tried sync.Map
+
+// FreeAddress gives a loopback address that nothing listens on, and never the same one twice.
 func FreeAddress() (string, error) {
 	// The kernel may give a port that was just closed to any outgoing connection, so stay below its range.
-	var err error
+	err := errors.New("no loopback port is left")
 	for range 100 {
 		address := fmt.Sprintf("127.0.0.1:%d", 10_000+rand.IntN(20_000)) //nolint:gosec // not a secret
+		if _, isTried := tried.LoadOrStore(address, true); isTried {
+			continue
+		}
 		var listener net.Listener
 		listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", address)
 		if err == nil {
